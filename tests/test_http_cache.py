@@ -1,10 +1,16 @@
 """The HTTP client and the disk cache that the loaders share."""
 
+import contextlib
 import os
+import signal
+import socketserver
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
+from published_files import json_page
 from standin import Answer, error
 
 import ciwheels_nb as cw
@@ -64,6 +70,104 @@ def test_an_invalid_url_is_refused(url):
 )
 def test_a_public_url_has_no_part_of_a_password(url, shown):
     assert http.public(url) == shown
+
+
+@contextlib.contextmanager
+def sending(at_once, slowly, step):
+    """A server that answers everything alike: some bytes at once, then `step` every 20 ms."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError):
+                self.request.recv(1 << 16)
+                self.request.sendall(at_once)
+                for start in range(0, len(slowly), step):
+                    time.sleep(0.02)
+                    self.request.sendall(slowly[start : start + step])
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()
+
+
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        OK + b"Server: ",
+        OK + b"Content-Length: 9999\r\n\r\n",
+        OK + b"Transfer-Encoding: chunked\r\n\r\n",
+    ],
+    ids=["headers", "body", "chunk size"],
+)
+@pytest.mark.parametrize(
+    ("ask", "path"),
+    [
+        (cw.load, "/octo/demo/actions/runs/1"),
+        (cw.load, "/simple/demo/"),
+        (cw.inspect, "/demo-1.0-py3-none-any.whl"),
+    ],
+    ids=["github", "index", "wheel"],
+)
+def test_a_server_that_drips_bytes_is_given_up(monkeypatch, start, ask, path):
+    monkeypatch.setattr(http, "TIMEOUT", (5, 0.3))
+    with sending(start, b"0" * 500, step=1) as address:  # for ten seconds
+        if "/actions/" in path:
+            monkeypatch.setenv("GITHUB_SERVER_URL", address)
+            monkeypatch.setenv("GITHUB_API_URL", f"{address}/api/v3")
+        began = time.monotonic()
+        with pytest.raises(cw.CiwheelsError, match=r"did not answer in time|broke off"):
+            ask(address + path)
+    assert time.monotonic() - began < 8
+
+
+def test_a_steady_download_may_take_longer_than_the_timeout(monkeypatch):
+    monkeypatch.setattr(http, "TIMEOUT", (5, 1))
+    page = json_page([f"demo-{n}-py3-none-any.whl" for n in range(500)]).encode()
+    with sending(OK + b"\r\n", page, step=len(page) // 100) as address:  # for two seconds
+        assert cw.load(f"{address}/simple/demo/").wheels.height == 500
+
+
+def test_parallel_results_keep_their_order_though_the_last_ends_first():
+    ended = [threading.Event() for _ in range(3)]
+
+    def work(n):
+        assert n == 2 or ended[n + 1].wait(10)
+        ended[n].set()
+        return n
+
+    assert list(http.in_parallel(work, range(3), 3)) == [0, 1, 2]
+
+
+def test_parallel_work_stops_at_an_error():
+    started = []
+    results = http.in_parallel(lambda n: started.append(n) or "ab"[n], range(9), 1)
+    assert (next(results), next(results)) == ("a", "b")
+    with pytest.raises(IndexError):
+        next(results)
+    assert started == [0, 1, 2]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
+def test_ctrl_c_leaves_parallel_work_and_the_interpreter_at_once():
+    code = (
+        "import os, signal, time; from ciwheels_nb.loaders import http\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "list(http.in_parallel(lambda _: (os.write(1, b'.'), time.sleep(600)), range(9), 2))"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.read(2) == b".."
+            process.send_signal(signal.SIGINT)
+            assert process.wait(10) == -signal.SIGINT
+        finally:
+            process.kill()
 
 
 def test_an_entry_is_kept_for_its_owner_alone(folder):

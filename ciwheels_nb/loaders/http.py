@@ -1,34 +1,45 @@
 """HTTP for every loader: one pool of connections, retries, and errors that hide credentials."""
 
+import io
 import re
+import threading
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from http.client import HTTPResponse
+from typing import Any, TypeVar
 
 import requests
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import ReadTimeoutError
 
 from ..domain.errors import CiwheelsError
 
 PAUSES = (0.0, 0.5, 2.0)  # seconds before each retry
 TIMEOUT = (10, 30)  # seconds to connect, and between two bytes
+SLOWEST = 1000  # bytes a second: an answer times out once it falls 30 seconds behind this rate
 PROGRESS_DELAY = 1.0
 PASSING = (429, 500, 502, 503, 504)  # statuses that another try may cure
 # A login that holds a "/". One that could be a host and its port is not sought in the query.
 _SLASHED_LOGIN = re.compile(r"^([a-zA-Z]+://)?+[^/:\[]*:(?:[^/]*/[^?#]*|(?!\d+/)[^/@]*/[^@]*)@")
-_CAUSES = {
+_CAUSES: dict[Any, str] = {
     requests.exceptions.SSLError: "its certificate was not accepted. If the host has a private "
     "authority, set REQUESTS_CA_BUNDLE to its certificate.",
     requests.exceptions.ProxyError: "the proxy did not answer. Check HTTPS_PROXY.",
-    requests.Timeout: "it did not answer in time. Try again later.",
+    (requests.Timeout, ReadTimeoutError): "it did not answer in time. Try again later.",
     requests.TooManyRedirects: "it redirects without end. Check the address.",
     requests.exceptions.ContentDecodingError: "its answer was damaged. Try again.",
     ValueError: "it is not a valid address. Check its spelling, and write a / in a password "
     "as %2F.",
     Exception: "the connection failed. Check the address and your network, then try again.",
 }
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def get(
@@ -58,7 +69,10 @@ def request(
         except CiwheelsError:
             raise
         except (requests.RequestException, ValueError) as error:
-            cause = next(text for kind, text in _CAUSES.items() if isinstance(error, kind))
+            # requests wraps a timeout in the body in a ConnectionError.
+            stalled = [inner for inner in error.args if isinstance(inner, ReadTimeoutError)]
+            fault = stalled[0] if stalled else error
+            cause = next(text for kind, text in _CAUSES.items() if isinstance(fault, kind))
             if pause is None or cause != _CAUSES[Exception]:
                 break
         else:
@@ -80,6 +94,40 @@ def _pause_after(response: requests.Response, usual: float) -> float | None:
     if asked is None:
         return None if response.status_code == 429 else usual
     return float(asked) if re.fullmatch(r"[0-3]", asked) else None
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Generator[Result, None, None]:
+    """`map` on several threads. After an error or Ctrl-C, no item is started and none waited for.
+
+    ThreadPoolExecutor waits for its threads, also at exit, so a stalled download would hold Ctrl-C.
+
+    >>> list(in_parallel(abs, [-1, -2, -3], workers=2))
+    [1, 2, 3]
+    """
+    waiting = deque((item, Future[Result]()) for item in items)
+    futures = deque(future for _, future in waiting)
+
+    def work() -> None:
+        with suppress(IndexError):  # no item is left
+            while True:
+                item, future = waiting.popleft()
+                try:
+                    future.set_result(function(item))
+                except BaseException as error:
+                    waiting.clear()
+                    future.set_exception(error)
+
+    try:
+        for _ in range(min(workers, len(futures))):
+            threading.Thread(target=work, daemon=True).start()
+        while futures:
+            # On Windows, Ctrl-C does not end a wait that has no timeout.
+            if wait([futures[0]], timeout=0.1).done:
+                yield futures.popleft().result()
+    finally:
+        waiting.clear()
 
 
 def public(url: str) -> str:
@@ -121,5 +169,50 @@ def _session() -> requests.Session:
     session = requests.Session()
     session.headers["User-Agent"] = "ciwheels-nb"
     for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=32))
+        session.mount(scheme, _Adapter(pool_maxsize=32))
     return session
+
+
+class _Adapter(HTTPAdapter):
+    def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **options)
+        pool.ConnectionCls = _with_rate_check(type(pool).ConnectionCls)
+        return pool
+
+
+@cache
+def _with_rate_check(connection: type) -> type:
+    """There is a class of connection for HTTP, for HTTPS and for each kind of proxy."""
+    return type(connection.__name__, (connection,), {"response_class": _Response})
+
+
+class _Response(HTTPResponse):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fp = io.BufferedReader(_RateCheck(self.fp.detach()))
+
+
+class _RateCheck(io.RawIOBase):
+    """The socket under a response's headers and body, which times out if they come too slowly.
+
+    A socket's own timeout starts again with every byte, so a trickle would never reach it.
+    """
+
+    def __init__(self, socket: Any) -> None:
+        self.socket, self.seconds_behind = socket, 0.0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        start = time.monotonic()
+        size: int = self.socket.readinto(buffer)
+        late = time.monotonic() - start - size / SLOWEST
+        self.seconds_behind = max(0.0, self.seconds_behind + late)
+        if self.seconds_behind > TIMEOUT[1]:
+            raise TimeoutError("the answer comes too slowly")
+        return size
+
+    def close(self) -> None:
+        self.socket.close()
+        super().close()
