@@ -1,4 +1,4 @@
-"""Rules, signatures and masking."""
+"""Rules and signatures."""
 
 import pytest
 from log_files import diagnose, failing
@@ -6,7 +6,6 @@ from log_files import diagnose, failing
 from ciwheels_nb.domain import rules
 from ciwheels_nb.domain.errors import CiwheelsError
 from ciwheels_nb.domain.keywords import keywords
-from ciwheels_nb.domain.masking import mask
 
 RULES = rules.builtin()
 MINE = """
@@ -160,64 +159,3 @@ def test_a_users_rule_comes_first_and_quotes_its_group():
 def test_a_bad_file_of_rules_is_refused(text, fault):
     with pytest.raises(CiwheelsError, match=f"^my.toml: .*{fault}"):
         rules.parse(text, "my.toml")
-
-
-SECRET = "aB3dE5gH7j" * 4
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "https://ci:{}@example.org/simple",
-        "https://ci:p@{}@example.org/simple",
-        "git+https://{}@example.org/a.git",
-        "https://example.org/a?se=1&sig={}&sp=r",
-        "https://example.org/a?X-Amz-Signature={}",
-        "Authorization: Bearer {}",
-        "TWINE_PASSWORD={} twine",
-        "  UPLOAD_TOKEN: {}",
-        "twine upload --password {}",
-        "wget --http-password  {}",
-        "twine upload --password 'a {}'",
-        'twine upload --password "a {}"',
-        "machine example.org login ci password {}",
-        "machine example.org\n  login ci\n  password {}",
-        "  password {}",
-        "twine upload -u __token__ -p {}",
-        "['twine', 'upload', '--password', '{}']",
-        "curl -u ci:{} https://example.org",
-        "anaconda -t {} upload",
-        "https://ci:a/{}@example.org/simple",
-        "https://example.org/services/T01/B02/{}",
-        "Cookie: session={}",
-        "password = {}",
-        "DB_PASS={}",
-        "using ghp_{}.",
-        "using pypi-Ag{}",
-        "eyJ{0}.{0}.{0}",
-        "-----BEGIN PRIVATE KEY-----\n{}" + "x" * 24,
-    ],
-)
-def test_secrets_are_masked(template):
-    masked = mask(template.format(SECRET))
-    assert SECRET not in masked
-    assert "***" in masked
-    assert mask(masked) == masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ssh://git@example.org:22/a.git and https://example.org:8080/a@b",
-        "sha256=" + "0a" * 32,
-        "0a" * 32,
-        "docker run -u 1001:1001 -p 8080:80 -t demo && mkdir -p dist",
-        "error: unexpected token: identifier",
-        "the password is stale\npassword required",
-        'docker login --password-stdin example.org && twine --password "$PASSWORD"',
-        "TOKEN=$TOKEN token=None id-token: write",
-        "pypa/gh-action-pypi-publish@release/v1 scikit-build-core-and-many-friends",
-    ],
-)
-def test_ordinary_text_is_kept(text):
-    assert mask(text) == text

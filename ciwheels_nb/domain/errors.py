@@ -1,5 +1,7 @@
 """The one exception that bad input raises."""
 
+from .masking import mask
+
 
 class CiwheelsError(ValueError):
     """Bad input. The message names the source, the cause and the next step.
@@ -11,3 +13,6 @@ class CiwheelsError(ValueError):
     ...     print(str(error).split(".txt")[0])
     no-such-run
     """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(mask(message))  # it may quote the input

@@ -54,7 +54,7 @@ def merge(parts: Sequence[Tables]) -> Tables:
             frames[name] = _best(_numbered(frames[name], columns), "identity")
     order = ["repo", "workflow", "workflow_file", "number", "run_id", "attempt", "title", "run_key"]
     frames["runs"] = frames["runs"].sort(order, nulls_last=True)
-    return Tables.of(**frames)
+    return Tables.of().having(**frames)
 
 
 def _stack(parts: Sequence[Tables]) -> Frames:

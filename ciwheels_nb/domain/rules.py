@@ -12,6 +12,7 @@ import polars as pl
 from . import knowledge, limits, words
 from .errors import CiwheelsError
 from .keywords import Sieve
+from .masking import mask
 from .schema.common import EXPLANATION
 from .signatures import normalise
 
@@ -89,8 +90,11 @@ def sieve(rules: Rules) -> Sieve[tuple[Rule, str]]:
 
 def explanation(text: str, matched: Match | None) -> dict[str, Any]:
     """The `role` and the EXPLANATION columns of one message."""
+    # Advice and signatures quote a part of the line, without the words that would show it a secret.
+    if matched and (masked := mask(matched[1].string)) != matched[1].string:
+        matched = match(masked, (matched[0],))
     if matched is None:
-        return {"category": "other", "signature": normalise(text)}
+        return {"category": "other", "signature": normalise(mask(text))}
     rule, found = matched
     return {
         "role": rule.role,

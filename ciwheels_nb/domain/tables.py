@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from .masking import mask_frames
 from .schema import contents, declared, logs, runs, wheels
 from .schema.common import Schema
 
@@ -65,12 +66,21 @@ class Tables:
 
     @classmethod
     def of(cls, **rows: Rows) -> Self:
-        """Tables from dicts or frames. Columns that are left out are null."""
-        return cls(whole=None, **{name: _empty(name) for name in SCHEMAS}).having(**rows)
+        """Tables from dicts or frames. Columns that are left out are null.
+
+        All text from outside enters here, so this is where its secrets are masked.
+        """
+        frames = {name: _conform(name, given) for name, given in rows.items()}
+        masked = mask_frames({name: frame for name, frame in frames.items() if frame.height})
+        return cls(whole=None, **{name: _empty(name) for name in SCHEMAS} | masked)
 
     def having(self, **rows: Rows) -> Self:
-        """A copy with the named tables replaced."""
-        frames: dict[str, Any] = {name: _conform(name, given) for name, given in rows.items()}
+        """A copy with the named tables replaced. Frames must come from tables, masked already."""
+        fresh = Tables.of(**{n: r for n, r in rows.items() if not isinstance(r, pl.DataFrame)})
+        frames: dict[str, Any] = {
+            name: _conform(name, given) if isinstance(given, pl.DataFrame) else getattr(fresh, name)
+            for name, given in rows.items()
+        }
         return replace(self, **frames)
 
     def items(self) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -140,7 +140,8 @@ def served(files, *, ranges=True, cut_after=None):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            data, wanted = files.get(self.path.partition("?")[0]), self.headers["Range"]
+            data = files.get(self.path, files.get(self.path.partition("?")[0]))
+            wanted = self.headers["Range"]
             if data is None or (wanted and ranges not in (True, False)):
                 return self.send_error(404 if data is None else ranges)
             self.send_response(206 if ranges and wanted else 200)

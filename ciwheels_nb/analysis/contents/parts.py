@@ -50,7 +50,9 @@ class Saving(NamedTuple):
 def of_wheel(tables: Tables, sha256: str) -> Tables:
     """The three tables of contents, for one wheel."""
     names = ("inspected", "members", "gpu_code")
-    return Tables.of(**{name: getattr(tables, name).filter(sha256=sha256) for name in names})
+    return Tables.of().having(
+        **{name: getattr(tables, name).filter(sha256=sha256) for name in names}
+    )
 
 
 def parts(members: pl.DataFrame) -> pl.DataFrame:

@@ -13,6 +13,7 @@ import polars as pl
 
 from ...domain import words
 from ...domain.errors import CiwheelsError
+from ...domain.masking import MASK, unmasked
 from ...domain.tables import Tables
 from .. import cache
 from . import binary, kinds, sections
@@ -51,8 +52,8 @@ def read(wheels: pl.DataFrame, *, binaries: bool | None = True) -> Tables:
 
 
 def _read_one(row: Row, binaries: bool | None) -> tuple[str, int, Contents]:
-    url, name = row["url"], row["filename"]
-    if not url:
+    url, name = unmasked(row["url"]), row["filename"]
+    if not url or MASK in url:  # a snapshot keeps no link's signature
         raise CiwheelsError(f"{name}: its address is unknown. Load it from an index, or a file.")
     # Ranged reads cannot check a stated hash, so it is believed only of the wheel's own host.
     host = url.partition("//")[2].partition("/")[0].rpartition("@")[2] if is_remote(url) else ""

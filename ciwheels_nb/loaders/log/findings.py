@@ -57,6 +57,7 @@ def rows(log: Log, suspects: list[Suspect]) -> Iterator[dict[str, Any]]:
     for rank, suspect in enumerate(chosen, 1):
         identifier, phase = wheels.stage(log, began, suspect.at)
         above, below = _context(log, suspect.at)
+        # Masked before it is cut, since a cut may remove what shows a secret to be one.
         context = mask("\n".join(above + below)).split("\n")
         step = steps.name(log, suspect.step_at, suspect.at)
         row = _explained(log, suspect, phase)
@@ -92,10 +93,8 @@ def _chosen(suspects: list[Suspect]) -> list[Suspect]:
 
 def _explained(log: Log, suspect: Suspect, phase: str | None) -> dict[str, Any]:
     text, matched = mask(suspect.text), suspect.matched
-    if matched and (whole := mask(matched[1].string)) != matched[1].string:
-        matched = rulebook.match(whole, (matched[0],))  # advice may quote the line
     row = {"text": text, "rule": None} | rulebook.explanation(text, matched)
-    if matched and matched[0].vague and text not in matched[1].string:
+    if matched and matched[0].vague and suspect.text not in matched[1].string:
         row["signature"] = normalise(text)  # the rule knows only the heading above it
     if suspect.gives_up:
         return row | {"advice": row.get("advice") or _SILENT}

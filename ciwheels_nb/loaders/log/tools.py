@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...domain import words
-from ...domain.masking import mask
 from .lines import Log
 
 _V = r"(?P<version>\d+(?:\.\d+)+)"
@@ -42,7 +41,7 @@ def tools(log: Log) -> list[dict[str, str]]:
     """Rows of TOOLS. A tool that a job uses in several versions lists them all."""
     versions: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for kind, tool, version in (*_image(log), *_named(log), *_packages(log)):
-        versions[kind, mask(tool)].add(mask(version))
+        versions[kind, tool].add(version)
     return [
         {"kind": kind, "tool": tool, "version": ", ".join(sorted(found, key=words.natural))}
         for (kind, tool), found in sorted(versions.items())

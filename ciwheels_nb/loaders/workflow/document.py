@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ...domain import limits, words
+from ...domain.masking import mask
 from ..expression.values import InvalidError, number, text
 
 _WORDS: dict[str, Any] = {
@@ -77,7 +78,8 @@ class _Composer:
             key = text(self.value(event, depth))
             if key in pairs:
                 raise _fault(event, f"`{words.shorten(key, 40)}` is defined twice")
-            pairs[key] = self.value(next(self.events), depth)
+            value = self.value(next(self.events), depth)
+            pairs[key] = _masked(key, value) if key in ("matrix", "with") else value
         return pairs
 
     def count(self, event: Any, nodes: int, depth: int) -> None:
@@ -87,6 +89,15 @@ class _Composer:
             raise _fault(event, f"the YAML passes the limit of {limits.YAML_NODES:,} values")
         if depth > limits.NESTING:
             raise _fault(event, f"the YAML is nested more than {limits.NESTING} levels deep")
+
+
+def _masked(key: str, value: Any) -> Any:
+    """Jobs' names and ids are made from these values, without the key that marks a secret."""
+    if isinstance(value, dict):
+        return {name: _masked(name, inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_masked(key, inner) for inner in value]
+    return mask(f"{key}: {mask(value)}")[len(key) + 2 :] if isinstance(value, str) else value
 
 
 def _scalar(event: Any) -> Any:
