@@ -16,7 +16,7 @@ from .domain.errors import CiwheelsError
 from .domain.merge import merge
 from .domain.tables import Tables
 from .domain.words import count, listing
-from .loaders import dispatch, files, snapshot
+from .loaders import dispatch, outputs
 from .loaders.source import Source
 
 if TYPE_CHECKING:
@@ -226,16 +226,18 @@ class Builds:
         """
         from .views.report import Report
 
-        files.write_text(Path(path), Report(self.tables, VIEWS).to_html())
+        outputs.write_report(Report(self.tables, VIEWS).to_html(), Path(path))
         return Path(path)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a snapshot, which `load` opens in this release and every later one.
 
+        It replaces an earlier snapshot only if nothing of that one is lost.
+
         >>> load(example().save(getfixture("tmp_path") / "runs.ciwheels")).runs.height
         4
         """
-        snapshot.write(self.tables, Path(path))
+        outputs.write_snapshot(self.tables, Path(path))
         return Path(path)
 
     def __repr__(self) -> str:

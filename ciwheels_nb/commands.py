@@ -2,7 +2,6 @@
 
 import argparse
 import difflib
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from .domain.errors import CiwheelsError
 from .domain.schema.common import AXES
 from .domain.tables import Tables
 from .domain.words import listing
-from .loaders import dispatch, files, snapshot
+from .loaders import dispatch, outputs
 
 COMMANDS = {
     "failures": "what broke, why, and what it took down",
@@ -177,22 +176,16 @@ def _builds(args: argparse.Namespace, say: Callable[[str], None]) -> Builds:
 
 
 def _output(args: argparse.Namespace) -> Path:
-    """A page or a log may be the only copy there is. A snapshot may be saved over itself."""
     if args.output == "-":
         raise CiwheelsError("--output takes a file's name. For text, use a view with --format.")
-    output = Path(args.output)
-    read = {os.path.realpath(source) for source in args.sources if isinstance(source, str)}
-    updated = args.command == "save" and output.suffix == snapshot.SUFFIX
-    if os.path.realpath(output) in read and not updated:
-        raise CiwheelsError(f"{output}: it is one of the sources. Choose another --output.")
-    return output
+    return Path(args.output)
 
 
 def _report(builds: Builds, path: Path) -> Path:
     from .views.report import Report
 
     report = Report(builds.tables, VIEWS)
-    files.write_text(path, report.to_html())
+    outputs.write_report(report.to_html(), path)
     print(report.to_text(width()), end="\n\n")
     return path
 

@@ -2,9 +2,11 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,9 @@ def prepare(folder: Path, sources: Sequence[str | Source]) -> None:
         ) from None
     named = [name for source in sources if (name := _name(source))]
     if builds and len(named) < len(sources):
-        named = [str(builds.save(folder / "loaded.ciwheels").absolute())]
+        snapshots = (folder / f"loaded-{number}.ciwheels" for number in count(1))
+        unused = next(path for path in snapshots if not path.exists())
+        named = [str(builds.save(unused).absolute())]
     installed = _PACKAGE / "notebooks"
     shipped = installed if installed.is_dir() else _PACKAGE.parent / "notebooks"
     for original in sorted(shipped.glob("*.ipynb")):
@@ -78,18 +82,22 @@ def _copy(original: Path, copy: Path, sources: list[str]) -> None:
 
 
 def _point(notebook: Any, sources: list[str]) -> bool:
-    """Set SOURCES. If that changes it, clear the outputs, which would pass for the new answers."""
+    """Set SOURCES, and clear the outputs: a file of the same name may now hold another run.
+
+    False if the user has taken SOURCES out.
+    """
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    before = [cell.source for cell in code]
-    for cell in code:
-        if "parameters" in cell.metadata.get("tags", ()):
-            for statement in ast.parse(cell.source).body:
-                old = ast.get_source_segment(cell.source, statement) or ""
-                if old.partition("=")[0].strip() == "SOURCES":
-                    cell.source = cell.source.replace(old, f"SOURCES = {sources!r}")
-                    break
-    if before == [cell.source for cell in code]:
+    settings = [
+        (cell, text)
+        for cell in code
+        if "parameters" in cell.metadata.get("tags", ())
+        for statement in ast.parse(cell.source).body
+        if re.match(r"SOURCES *=", text := ast.get_source_segment(cell.source, statement) or "")
+    ]
+    if not settings:
         return False
+    cell, text = settings[0]
+    cell.source = cell.source.replace(text, f"SOURCES = {sources!r}")
     for cell in code:
         cell.outputs, cell.execution_count = [], None
     return True

@@ -42,7 +42,7 @@ def red(tmp_path, monkeypatch):
         ("inspect red.txt", 2, "red.txt"),
         ("failures --formt json red.txt", 2, "Did you mean --format?"),
         ("failures red.txt --os linx", 2, "No os matches 'linx'"),
-        ("report red.txt -o ./red.txt", 2, "it is one of the sources"),
+        ("report red.txt -o ./red.txt", 2, "it holds a source"),
         ("coverage red.txt --contents", 2, "No wheel is selected"),
         ("check", 2, "No source is given"),
     ],

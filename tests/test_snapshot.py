@@ -100,7 +100,7 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing(tmp_path):
     script = (
         "import os, sys, polars, ciwheels_nb as cw\n"
         "polars.DataFrame.write_parquet = lambda *_: os._exit(9)\n"
-        "cw.example('logs').save(sys.argv[1])"
+        "cw.load(cw.example('logs'), sys.argv[1]).save(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
     assert cw.load(path).jobs.height == cw.load(tmp_path).jobs.height == 4

@@ -80,7 +80,8 @@ def _sound(tables: Tables) -> bool:
 
 def _moved(tables: Tables, old: str, new: str) -> Tables:
     """Snapshots are shared, so the paths of local wheels must not name the user's home folder."""
-    paths = pl.col("url", "location")
-    inside = (paths + "/").str.starts_with(f"{old}/")
-    moved = pl.when(inside).then(new + paths.str.strip_prefix(old)).otherwise(paths).name.keep()
+    # Windows takes either slash and any case.
+    folder = r"[/\\]".join(map(pl.escape_regex, old.split("/")))
+    start = rf"(?{'i' if ':' in old else '-i'})^{folder}([/\\]|$)"
+    moved = pl.col("url", "location").str.replace(start, new.replace("$", "$$") + "${1}")
     return tables.having(wheels=tables.wheels.with_columns(moved))

@@ -1,0 +1,38 @@
+"""Writing reports and snapshots, but never over what may be the only copy of a run."""
+
+import os
+from pathlib import Path
+
+from ..domain.merge import merge
+from ..domain.tables import SCHEMAS, Tables
+from . import dispatch, files, snapshot
+from .source import Source
+
+# The other tables are about the loading, or are worked out again at each load.
+_FACTS = SCHEMAS.keys() - {"sources", "notes", "causes", "plans"}
+
+
+def write_report(html: str, path: Path) -> None:
+    if old := _source_at(path):
+        raise old.error("it holds a source, which the report would replace. Choose another name.")
+    files.write_text(path, html)
+
+
+def write_snapshot(tables: Tables, path: Path) -> None:
+    if old := _source_at(path):
+        if not snapshot.recognises(old):
+            raise old.error("it holds a source, which saving would replace. Choose another name.")
+        both = merge([tables, snapshot.read(old)])
+        if any(getattr(both, name).height > getattr(tables, name).height for name in _FACTS):
+            raise old.error(
+                "this snapshot holds rows that saving over it would lose. To add to it, load it "
+                "as a source too, with no filter. Or choose another name, or delete it first."
+            )
+    snapshot.write(tables, path)
+
+
+def _source_at(path: Path) -> Source | None:
+    if not os.path.isfile(os.path.expanduser(path)):  # noqa: PTH111, PTH113 - Path's own can raise
+        return None
+    source = dispatch.one(path)
+    return source if source.size and dispatch.kind_of(source) else None
