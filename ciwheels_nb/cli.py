@@ -9,7 +9,7 @@ from pathlib import Path
 from . import commands
 from .domain.errors import CiwheelsError
 from .loaders.source import piped
-from .views.render.text import printable
+from .views.render.text import inert
 from .views.view import View
 
 _COMMANDS = [command for command in commands.COMMANDS if command != "explore"]
@@ -48,10 +48,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _shown(result: View | Path, form: str) -> str:
     if isinstance(result, Path):
-        return printable(f"Wrote {result}.")
+        return inert(f"Wrote {result}.")
     forms = {"markdown": result.to_markdown, "json": result.to_json, "csv": result.to_csv}
     return result.to_text(commands.width()) if form == "text" else forms[form]()
 
 
 def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(inert(message), file=sys.stderr)

@@ -81,20 +81,21 @@ class View(ABC):
     def to_json(self) -> str:
         """The headline and every frame."""
         frames = {name: json.loads(frame.write_json()) for name, frame in self.frames().items()}
-        return json.dumps({"headline": self.headline, **frames}, indent=1)
+        document = json.dumps({"headline": self.headline, **frames}, indent=1)
+        return document.replace("##", r"#\u0023")  # the same JSON, but no workflow command
 
     def to_csv(self, frame: str | None = None) -> str:
         """The main frame, or the one named, for a spreadsheet."""
         frames = self.frames()
         if frame is not None and frame not in frames:
             raise CiwheelsError(f"There is no frame {frame!r}. Use {words.listing(frames, 20)}.")
-        return cells.csv(frames[frame or next(iter(frames))])
+        return text.inert(cells.csv(frames[frame or next(iter(frames))]))
 
     def __str__(self) -> str:
-        return self.to_text()
+        return text.for_stdout(self.to_text())
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {text.printable(self.headline)}>"
+        return text.for_stdout(text.inert(f"<{type(self).__name__}: {self.headline}>"))
 
     def _ipython_display_(self) -> None:
         notebook.show(self.headline, self.blocks())

@@ -89,7 +89,8 @@ def table(block: Table, most: int, tools: str = "") -> str:
 
 def csv_link(frame: pl.DataFrame, most: int) -> str:
     label = "CSV" if frame.height <= most else f"CSV of the first {most:,} rows"
-    data = csv(frame.head(most)).encode("utf-8-sig")  # Excel needs the byte order mark
+    # Excel needs the byte order mark.
+    data = printable(csv(frame.head(most))).encode("utf-8-sig")
     address = f"data:text/csv;base64,{base64.b64encode(data).decode()}"
     return f'<a download="table.csv" href="{address}">{label}</a>'
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from ..blocks import CODE_SPAN, Block, Bullets, Chart, Code, Excerpt, Heading, Note, Table, Text
 from .cells import PROSE, cells, left_out
-from .text import excerpt, printable
+from .text import excerpt, inert
 
 
 def render(title: str, headline: str, blocks: Iterable[Block]) -> str:
     parts = [f"## {_escape(title)}", _inline(headline), *map(_block, blocks)]
-    return printable("\n\n".join(filter(None, parts))) + "\n"
+    return inert("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _block(block: Block) -> str:

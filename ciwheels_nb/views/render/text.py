@@ -1,6 +1,7 @@
 """Blocks for a terminal."""
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterable
 from itertools import zip_longest
@@ -13,6 +14,7 @@ from .cells import cells, left_out
 _CONTROLS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_PLAIN = str.maketrans("─│−•›“”×", '-|-*>""x')
 _NARROWEST = 12
 
 
@@ -20,8 +22,24 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("�", text)
 
 
+def inert(text: str) -> str:
+    """Text that neither a terminal nor a CI runner would obey, if it were printed.
+
+    GitHub's runner takes `::` at the start of a line for a workflow command, and `##[` anywhere.
+    Azure's does the same with `##vso[`.
+    """
+    return re.sub(r"(?m)(^[^\S\n]*:(?=:)|##(?=(?:vso)?\[))", r"\1 ", printable(text))
+
+
+def for_stdout(text: str) -> str:
+    """What `print` can write. On Windows a pipe has a code page with few characters."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    plain = text if encoding.lower().startswith("utf") else text.translate(_PLAIN)
+    return plain.encode(encoding, "replace").decode(encoding)
+
+
 def render(blocks: Iterable[Block], width: int = 100) -> str:
-    return printable("\n\n".join(filter(None, (_block(block, width) for block in blocks))))
+    return inert("\n\n".join(filter(None, (_block(block, width) for block in blocks))))
 
 
 def _block(block: Block, width: int) -> str:
