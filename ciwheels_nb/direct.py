@@ -1,6 +1,7 @@
 """The questions about one log or one wheel, which need no `Builds`."""
 
 import os
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -23,15 +24,12 @@ def diagnose(log: dispatch.Given, *, rules: dispatch.Given | None = None) -> pl.
     """
     from .loaders import log as logs
 
-    source = dispatch.one(log)
-    found = logs.diagnose(source, dispatch.read_rules(rules))
-    # No findings read as a pass, which only a log can be.
-    if (
-        found.is_empty()
-        and not logs.recognises(source)
-        and ("\0" in source.head or dispatch.kind_of(source))
-    ):
-        raise source.error("it is not a log. Give a job's log, or read it with `cw.load`.")
+    with ExitStack() as opened:
+        sources = dispatch.logs(log, opened)
+        found = logs.diagnose(sources, dispatch.read_rules(rules))
+        # No findings read as a pass, which only a log can be.
+        if found.is_empty() and not logs.recognises(sources[0]):
+            raise dispatch.not_a_log(sources[0])
     return found
 
 

@@ -5,10 +5,11 @@ from contextlib import suppress
 from importlib.resources import files
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from log_files import EXIT, HEADER, archive, best, diagnose, failing, gh, job, read, source, step
 
+import ciwheels_nb as cw
 from ciwheels_nb.analysis.drift import drift, drifts
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
@@ -35,7 +36,7 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_form_gives_one_answer(form):
-    assert log.recognises(source(SAVED[form]))
+    assert cw.load(source(SAVED[form])).jobs.height == 1
     found = best(SAVED[form])
     assert (found["line"], found["text"], found["job"]) == (11, HEADER, "wheels")
 
@@ -118,7 +119,6 @@ def test_an_archive_is_refused_by_its_stated_size(monkeypatch):
 
 def test_a_cut_off_archive_asks_for_a_new_download():
     cut = SAVED["an archive"][:-40]
-    assert log.recognises(source(cut))
     with pytest.raises(CiwheelsError, match="Download it again"):
         read(cut)
 
@@ -209,10 +209,9 @@ PIECES = [
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(
-    st.lists(st.sampled_from(PIECES) | st.text(max_size=9), max_size=40).map("".join).filter(bool)
-)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=9), max_size=40).map("".join))
 def test_any_text_gives_findings_that_point_at_its_lines(text):
+    assume(text.strip("\ufeff").strip() and "\0" not in text and not source(text).format)
     assert read(text).jobs.height >= 1
     assert all(1 <= line <= text.count("\n") + 1 for line in diagnose(text)["line"])
 
@@ -223,4 +222,4 @@ def test_a_damaged_archive_gives_an_answer_or_a_refusal(place, byte):
     data = bytearray(SAVED["an archive"])
     data[place] = byte
     with suppress(CiwheelsError):
-        assert not log.recognises(source(bytes(data))) or read(bytes(data)).jobs.height <= 1
+        assert cw.load(bytes(data)).jobs.height <= 1

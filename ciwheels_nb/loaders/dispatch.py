@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import import_module
@@ -15,7 +16,7 @@ from ..domain import masking, words
 from ..domain.errors import CiwheelsError
 from ..domain.rules import Rules, builtin, parse
 from ..domain.tables import Tables
-from . import files
+from . import files, packed
 from .source import Source, piped
 
 Given = str | bytes | os.PathLike[str] | Source
@@ -33,6 +34,13 @@ _KINDS = {
 _NAMES_ITS_JOB = re.compile("Complete job name: |Search logs")
 _ADDRESS = re.compile(r"(?:https?://|pypi:)\S+", re.IGNORECASE)
 _OUR_REPORT = '<meta name="generator" content="ciwheels_nb">'
+# What a search finds is taken for a log or a page only if it does not look like documentation.
+_PLAIN_NAME = re.compile(r"\.(?:te?xt|(?:std)?(?:out|err)|output)$|^(?!.*\.[a-z]+$)")
+_DOCUMENT = re.compile(
+    r"(?m)\A#!|^(?:```|>>> |\.\. [\w-]+::|Metadata-Version: )"
+    # Near the top, a sentence and then the block that it quotes.
+    r"|\A(?:.*\n){0,20}?[A-Z][a-z]*(?: [a-z,']+){3}.*[.:]\r?\n\r?\n(?:  |Traceback)"
+)
 _EXPECTED = (
     "Give a copied run page, a job log, GitHub's JSON, a workflow, an index page, a wheel "
     "or a snapshot."
@@ -48,15 +56,14 @@ class _Found:
 
 def load(given: Iterable[Given], rules: Rules | None = None, runs: int = 100) -> list[Tables]:
     """The tables of each source. Their order does not depend on the order of `given`."""
-    found = _Found()
-    for item in given:
-        _add(item, found)
     parts: list[Tables] = []
     listed = []
-    for loader in _KINDS:
-        if sources := _distinct(loader, found.sources[loader]):
-            parts += _read(loader, sources, rules)
-            listed += [(source.name, _KINDS[loader]) for source in sources if loader != "snapshot"]
+    with ExitStack() as opened:
+        found = _find(given, opened)
+        for loader, kind in _KINDS.items():
+            if sources := _distinct(loader, found.sources[loader]):
+                parts += _read(loader, sources, rules)
+                listed += [(source.name, kind) for source in sources if loader != "snapshot"]
     for address in sorted(found.addresses):
         kind, tables = _fetch(address, rules, runs)
         parts.append(tables)
@@ -144,23 +151,53 @@ def _short(path: Path) -> str:
     return Path(path.parent.name, path.name).as_posix()
 
 
-def _add(given: Given, found: _Found) -> None:
-    pieces = given.split(maxsplit=100) if isinstance(given, str) else []
-    if pieces and all(map(is_address, pieces)):
-        found.addresses.update(pieces)
-        return
-    if (paths := _paths(given)) is None:
-        source = one(given)
-        if not _sort(source, found):
-            raise source.error(f"{_why_not(source)}. {_EXPECTED}")
-        return
-    sources = [one(path) for path in _loader("log.files").without_step_files(paths)]
-    unknown = [source.name for source in sources if not _sort(source, found)]
-    if len(unknown) == len(sources):
-        held = words.count(len(sources), "file")
-        cause = f"none of its {held} is a source" if sources else "no file is there"
-        raise CiwheelsError(f"{files.shown(str(given))}: {cause}. {_EXPECTED}")
-    found.skipped.update(unknown)
+def logs(given: Given, opened: ExitStack) -> list[Source]:
+    """The logs in a zip; or else the one file, if it is any kind of text."""
+    source = one(given)
+    inside = packed.unpack(source, opened)
+    if [file.name for file in inside] != [source.name]:
+        inside = _distinct("log", _find([source], opened).sources["log"])
+        if not inside:
+            raise source.error("it holds no log. Read it with `cw.load`.")
+    elif not inside[0].head.strip() or "\0" in inside[0].head[:1000]:
+        raise not_a_log(inside[0])
+    return inside
+
+
+def not_a_log(source: Source) -> CiwheelsError:
+    if kind_of(source):
+        return source.error("it is not a log. Give a job's log, or read it with `cw.load`.")
+    return source.error(f"{_why_not(source)}. Give a job's log.")
+
+
+def _find(given: Iterable[Given], opened: ExitStack) -> _Found:
+    found = _Found()
+    groups = []
+    for item in given:
+        pieces = item.split(maxsplit=100) if isinstance(item, str) else []
+        if pieces and all(map(is_address, pieces)):
+            found.addresses.update(pieces)
+            continue
+        paths = _paths(item)
+        outer = [one(item)] if paths is None else [one(path) for path in paths]
+        name = outer[0].name if paths is None else files.shown(str(item))
+        groups.append((name, [file for source in outer for file in packed.unpack(source, opened)]))
+    # A shell's `logs/*` gives the parts of one archive separately.
+    every = [source for _, sources in groups for source in sources]
+    numbered = any(re.match(r"-?\d+_", source.place.name) for source in every)
+    archives = _loader("log.files").gather(every) if numbered else {}
+    found.sources["log"] += {id(archive): archive for archive in archives.values()}.values()
+    for name, sources in groups:
+        loose = [source for source in sources if source not in archives]
+        unknown = [s for s in loose if not _sort(s, found, searched=s.name != name)]
+        if [source.name for source in unknown] == [name]:
+            raise unknown[0].error(f"{_why_not(unknown[0])}. {_EXPECTED}")
+        if len(unknown) == len(sources):
+            held = words.count(len(sources), "file")
+            cause = f"none of its {held} is a source" if sources else "no file is there"
+            raise CiwheelsError(f"{name}: {cause}. {_EXPECTED}")
+        found.skipped.update(source.name for source in unknown)
+    return found
 
 
 def _paths(given: Given) -> list[Path] | None:
@@ -172,13 +209,26 @@ def _paths(given: Given) -> list[Path] | None:
     return files.under(path) if globbed or os.path.isdir(path) else None  # noqa: PTH112
 
 
-def _sort(source: Source, found: _Found) -> bool:
+def _sort(source: Source, found: _Found, *, searched: bool) -> bool:
     """File it under its loader; False if it has none."""
-    if loader := kind_of(source):
+    loader = kind_of(source)
+    if searched and loader in ("page", "log") and _only_quotes(source, loader):
+        return False
+    if loader:
         found.sources[loader].append(source)
     if loader == "page" and "Search logs" in source.head:  # a job's page holds its log too
         found.sources["log"].append(source)
     return loader is not None
+
+
+def _only_quotes(source: Source, loader: str) -> bool:
+    """Whether it is documentation or code, which may quote a failure that never happened here."""
+    name = source.place.name.lower()
+    if re.search(r"\.log\b", name) or re.match(_loader("log.lines").PREFIX, source.head):
+        return False
+    if loader == "page":  # which scrapers save as Markdown
+        return not (_PLAIN_NAME.search(name) or name.endswith(".md"))
+    return not _PLAIN_NAME.search(name) or bool(_DOCUMENT.search(source.head))
 
 
 def _why_not(source: Source) -> str:
@@ -186,8 +236,13 @@ def _why_not(source: Source) -> str:
         return "it is a report, which cannot be read back"
     if not source.head.strip():
         return "it is empty"
+    if source.format:
+        return (
+            f"it is {source.format} of no known kind, such as a saved web page or a server's "
+            "error. For a run's page, select all in the browser and copy it"
+        )
     if "\0" in source.head or source.head.count("�") > len(source.head) / 20:
-        return "it is binary, and no wheel, log archive or snapshot"
+        return "it is binary, or in an encoding other than UTF-8 and UTF-16 with a byte order mark"
     start = words.shorten(masking.mask(source.head), 40)
     return f"its text, which starts {start!r}, is of no known kind"
 
@@ -201,13 +256,17 @@ def _distinct(loader: str, sources: list[Source]) -> list[Source]:
         if told and sizes[source.size] > 1:
             with source.open() as stream:
                 return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
-        return source.path.resolve() if source.path else (source.name, source.content)
+        return source.path.resolve() if source.path else source
 
-    ordered = sorted(sources, key=lambda s: (s.name, b"" if s.path else s.content, str(s.path)))
+    ordered = sorted(sources, key=lambda s: (s.name, _pasted(s), str(s.place)))
     firsts: dict[object, Source] = {}
     for source in ordered:
         firsts.setdefault(identity(source), source)
     return list(firsts.values())
+
+
+def _pasted(source: Source) -> bytes:
+    return source.content if isinstance(source.content, bytes) else b""
 
 
 def _read(name: str, sources: list[Source], rules: Rules | None) -> Iterator[Tables]:

@@ -2,30 +2,28 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from email.parser import HeaderParser
-from lzma import LZMAError
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from ..domain import limits, words
+from ..domain.errors import CiwheelsError
 from ..domain.tables import Tables
-from .source import HEAD_BYTES, Source, decode
+from .source import DAMAGE, HEAD_BYTES, Source, decode
 
 _SDIST = re.compile(r"[\w.-]+-\d[\w.!+]*\.tar\.gz")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def recognises(source: Source) -> bool:
-    if _is_distribution(_name(source)):
+    if is_distribution(source.place.name):
         return True
     if not source.head.startswith("PK"):
         return False
     try:
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
-            return any(_is_distribution(PurePosixPath(n).name) for n in archive.namelist())
-    except _DAMAGE:
+            return any(is_distribution(PurePosixPath(n).name) for n in archive.namelist())
+    except DAMAGE:
         return False
 
 
@@ -36,7 +34,9 @@ def read_all(sources: Iterable[Source]) -> Tables:
     for source in sources:
         try:
             files += _files(source)
-        except _DAMAGE as error:
+        except CiwheelsError:
+            raise
+        except DAMAGE as error:
             cause = words.shorten(str(error), 120).rstrip(".")
             raise source.error(f"it cannot be read: {cause}. Download or build it again.") from None
     return wheel_rows(file | {"stage": "built", "host": "local"} for file in files)
@@ -45,7 +45,7 @@ def read_all(sources: Iterable[Source]) -> Tables:
 def _files(source: Source) -> Iterator[dict[str, Any]]:
     path = source.path.absolute() if source.path else None
     with source.open() as stream:
-        if _is_distribution(name := _name(source)):
+        if is_distribution(name := source.place.name):
             where = {"location": path.parent.as_posix(), "url": str(path)} if path else {}
             yield _file(name, source.size, stream) | where
             return
@@ -56,7 +56,7 @@ def _files(source: Source) -> Iterator[dict[str, Any]]:
                 raise ValueError("it unpacks to more than the limit for an artifact")
             for member in members:
                 inner = PurePosixPath(member.filename)
-                if _is_distribution(inner.name):
+                if is_distribution(inner.name):
                     with archive.open(member) as packed:
                         yield _file(inner.name, member.file_size, packed) | {
                             "location": (PurePosixPath(path or name) / inner.parent).as_posix(),
@@ -80,10 +80,6 @@ def _requires_python(stream: IO[bytes]) -> str | None:
     return None
 
 
-def _name(source: Source) -> str:
-    return source.path.name if source.path else PurePosixPath(source.name).name
-
-
-def _is_distribution(name: str) -> bool:
+def is_distribution(name: str) -> bool:
     """macOS adds a `._` twin to each file that it zips."""
     return not name.startswith("._") and (name.endswith(".whl") or bool(_SDIST.fullmatch(name)))

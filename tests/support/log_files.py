@@ -2,9 +2,10 @@
 
 import io
 import zipfile
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
-from ciwheels_nb.loaders import log
+from ciwheels_nb.loaders import dispatch, log
 from ciwheels_nb.loaders.source import Source
 
 EXIT = "##[error]Process completed with exit code 1."
@@ -60,7 +61,8 @@ def source(content, name="job.log"):
 
 
 def diagnose(content, rules=None):
-    return log.diagnose(source(content), rules)
+    with ExitStack() as opened:
+        return log.diagnose(dispatch.logs(source(content), opened), rules)
 
 
 def best(content):
@@ -68,4 +70,5 @@ def best(content):
 
 
 def read(*contents):
-    return log.read_all([source(content) for content in contents])
+    with ExitStack() as opened:
+        return log.read_all([s for c in contents for s in dispatch.logs(source(c), opened)])

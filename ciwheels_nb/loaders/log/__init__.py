@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -13,7 +12,7 @@ from ...domain.masking import mask
 from ...domain.rules import CANCELLATIONS, Rules
 from ...domain.schema.logs import FINDINGS
 from ...domain.tables import Tables
-from ..source import Source
+from ..source import CODE_PAGE, Source, decode
 from . import diagnosis, files, findings, ranking, steps, tools, wheels
 from .diagnosis import Diagnosis
 from .lines import PREFIX, Log, clean
@@ -24,7 +23,7 @@ Row = dict[str, Any]
 _DIAGNOSIS = {name: FINDINGS[name] for name in ("line", "text", "category")} | {
     name: dtype for name, dtype in (FINDINGS | {"job": pl.String}).items() if name != "job_key"
 }
-_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')  # a notebook or a data file may quote a log
+_STRAY_BYTES = 4  # in one line
 # Lines that only a build prints. Prose may mention an error, but does not start a line like these.
 _BUILD_OUTPUT = (
     r"##\[\w+\]|::(?:group|error)|Current runner version|Error: Process completed with exit"
@@ -42,9 +41,9 @@ _BUILD_OUTPUT = (
 
 
 def recognises(source: Source) -> bool:
-    if files.is_zip(source):
-        return files.is_archive(source)
-    if "\0" in source.head[:1000] or _JSON.match(source.head):
+    if isinstance(source, files.Archive):
+        return True
+    if "\0" in source.head[:1000] or source.format:
         return False
     lines = [line for line in source.head.split("\n") if line.strip()]
     if any(re.match(PREFIX, line) for line in lines[:20]):
@@ -53,18 +52,16 @@ def recognises(source: Source) -> bool:
     return any(re.match(_BUILD_OUTPUT, text) for text in texts) or _ends_in_a_failure(texts)
 
 
-def diagnose(source: Source, rules: Rules | None = None) -> pl.DataFrame:
-    """The lines that say why, best first, for each job of the source that did not pass.
+def diagnose(sources: Sequence[Source], rules: Rules | None = None) -> pl.DataFrame:
+    """The lines that say why, best first, for each job that did not pass.
 
     >>> log = Source("build.log", b"a.c:1:10: fatal error: zlib.h: No such file or directory")
-    >>> diagnose(log).select("line", "category").row(0)
+    >>> diagnose([log]).select("line", "category").row(0)
     (1, 'toolchain')
     """
-    if not source.size:  # no findings would read as a pass
-        raise source.error("it is empty. Save the log again.")
     found = []
-    for log in files.logs_in(source):
-        verdict = diagnosis.diagnose(log, rules or rulebook.builtin())
+    for log in (log for source in sources for log in files.logs_in(source)):
+        verdict = _diagnose(log, rules or rulebook.builtin())
         job = {"job": _job_name(log)} if verdict.suspects else {}
         rows = [row | job for row in findings.rows(log, verdict.suspects)]
         found.append((verdict.state == "cancelled", rows))
@@ -84,7 +81,7 @@ def read_all(sources: Sequence[Source], rules: Rules | None = None) -> Tables:
             run_key = runs.setdefault(number if log.job else None, len(runs))
             job_key = len(rows["jobs"])
             job_keys[number].append(job_key)
-            verdict = diagnosis.diagnose(log, rules)
+            verdict = _diagnose(log, rules)
             if verdict.state == "failed":
                 suspects[job_key] = verdict.suspects
             for table, row in _rows(log, verdict, rules):
@@ -101,6 +98,17 @@ def read_all(sources: Sequence[Source], rules: Rules | None = None) -> Tables:
     return Tables.of(runs=[{"run_key": key, "origin": "log"} for key in runs.values()], **rows)
 
 
+def _diagnose(log: Log, rules: Rules) -> Diagnosis:
+    """Stray bytes do no harm, but a cause that cannot be read is no answer."""
+    verdict = diagnosis.diagnose(log, rules)
+    if verdict.suspects and verdict.suspects[0].text.count("\ufffd") > _STRAY_BYTES:
+        with log.source.open() as stream:
+            # The runner writes this character itself, where a tool's output was not UTF-8.
+            if "\ufffd" not in decode(stream.read(), "ignore"):
+                raise log.source.error(CODE_PAGE)
+    return verdict
+
+
 def _ends_in_a_failure(texts: list[str]) -> bool:
     """A few pasted lines are a log if a rule knows one of them, and no sentence is among them."""
     prose = any(re.match(r"[A-Z][a-z]*(?: [a-z,']+){6}", text) for text in texts[-20:])
@@ -112,7 +120,7 @@ def _rows(log: Log, verdict: Diagnosis, rules: Rules) -> Iterator[tuple[str, Row
     found = list(findings.rows(log, verdict.suspects)) if failed else []
     image = tools.image(log)
     runner = log.first(b"Requested labels: ", r"^Requested labels: (.+)") or (image and image[1])
-    github_id = re.fullmatch(r"(?:job[-_]?(?:logs?[-_])?)?(\d{9,18})", PurePath(log.name).stem)
+    github_id = re.fullmatch(r"(?:job[-_]?(?:logs?[-_])?)?(\d{9,18})", log.source.place.stem)
     job = {
         "job": _job_name(log),
         "state": verdict.state,
@@ -148,7 +156,7 @@ def _job_name(log: Log) -> str:
         page = re.search(rf"(?m)^(.+)\n+{ended[1:]}", head.replace("\r", ""))
         stated = page[1].strip() if page else None
     # An archive numbers its files, and people say in a name how the run ended.
-    stem = re.sub(r"^-?\d+_|(^|[-_. ])(passed|failed|good|bad)$", "", PurePath(log.name).stem)
+    stem = re.sub(r"^-?\d+_|(^|[-_. ])(passed|failed|good|bad)$", "", log.source.place.stem)
     return mask(stated or log.job or stem or "build")
 
 

@@ -2,14 +2,10 @@
 
 import io
 import re
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
-from datetime import datetime
-from pathlib import Path
-from typing import IO
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import webencodings
 
@@ -17,71 +13,86 @@ from ...domain import limits, words
 from ..source import HEAD_BYTES, Source
 from .lines import STAMP, Log
 
-_WHOLE = re.compile(r"-?\d+_([^/]+)\.txt")
-_STEP = re.compile(r"([^/]+)/(\d{1,9})_([^/]*)\.txt")
+_NUMBERED = re.compile(r"-?\d+_(.*)\.txt")
 _GH_LINE = re.compile(rf"([^\t\n]{{1,400}})\t[^\t\n]{{0,400}}\t[^\t\n\d]{{0,9}}{STAMP}".encode())
 _RUNNER = b"Current runner version: "
-# What zipfile raises for damaged, encrypted or oddly packed members.
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
+# The marks of cibuildwheel, pip and uv as PowerShell saves them, taking each byte for a character.
+_MARKS = {
+    mark.encode().decode(code_page): mark
+    for mark in ("✓", "✕", "×", "╰─")
+    for code_page in ("cp437", "cp850", "cp1252")
+}
 
 
-def is_zip(source: Source) -> bool:
-    return source.head.startswith("PK\x03\x04")
+@dataclass(frozen=True)
+class Archive(Source):
+    """A run's log archive, zipped or not: `0_job.txt`, and the same again as `job/1_step.txt`."""
+
+    jobs: tuple[Source, ...]
+    steps: tuple[Source, ...]
 
 
-def is_archive(source: Source) -> bool:
-    """Whether the zip starts with a log. Its directory is not asked: a cut-off file has none."""
-    with source.open() as stream:
-        header = stream.read(1024)
-    name = header[30 : 30 + int.from_bytes(header[26:28], "little")].decode(errors="replace")
-    if _WHOLE.fullmatch(name) or _STEP.fullmatch(name):
-        return True
-    try:
-        with source.open() as stream, zipfile.ZipFile(stream) as archive:
-            return any(_WHOLE.fullmatch(n) or _STEP.fullmatch(n) for n in archive.namelist())
-    except _ZIP_FAULTS:
-        return False
-
-
-def without_step_files(paths: list[Path]) -> list[Path]:
-    """An unpacked archive holds each log again step by step, and notes on jobs that never ran."""
-    whole = {p: p.parent / named[1] for p in paths if (named := _WHOLE.fullmatch(p.name))}
-    folders = set(whole.values()) & {path.parent for path in paths}
-    archives = {folder.parent for folder in folders}
-
-    def is_note(path: Path) -> bool:
-        return not _ran(_log(path.name, Source(path.name, path).head.encode()))
-
-    notes = {path for path in whole if path.parent in archives and is_note(path)}
-    return [path for path in paths if path.parent not in folders and path not in notes]
+def gather(sources: Iterable[Source]) -> dict[Source, Source]:
+    """The archive of each file that is a part of one."""
+    ordered = sorted(dict.fromkeys(sources), key=lambda s: (words.natural(s.name), s.place))
+    numbered = [source for source in ordered if _NUMBERED.fullmatch(source.place.name)]
+    # An archive numbers jobs and steps alike, but a job's folder shows what it is.
+    folders = {s.place.parent / _title(s) for s in numbered}
+    folders |= {s.place.parent for s in numbered if _title(s) == "Set up job"}
+    parts: defaultdict[PurePath, tuple[list[Source], list[Source]]] = defaultdict(lambda: ([], []))
+    for source in numbered:
+        if source.place.parent in folders:
+            parts[source.place.parent.parent][1].append(source)
+        elif re.match(rf"\W?{STAMP}", source.head):
+            parts[source.place.parent][0].append(source)
+    archives: dict[PurePath, Source] = {}
+    found: dict[Source, Source] = {}
+    for root, (jobs, steps) in parts.items():
+        # The other files are GitHub's notes on queueing jobs and expanding matrices.
+        ran = [s for s in jobs if re.search(r"Current runner version: |##\[(group|error)", s.head)]
+        if ran or steps:
+            first = (ran or steps)[0]
+            name = first.name.rsplit("/", 1 if ran else 2)[0]
+            archives[root] = Archive(name, b"", tuple(ran), tuple(steps))
+            found |= dict.fromkeys([*jobs, *steps], archives[root])
+    for source in ordered:  # the runner's own records
+        place = source.place
+        own = place.name == "system.txt" or "runner-diagnostic-logs" in place.parts
+        if own and (root_of := next((p for p in place.parents if p in archives), None)):
+            found[source] = archives[root_of]
+    return found
 
 
 def logs_in(source: Source) -> Iterator[Log]:
-    if is_zip(source):
-        try:
-            with source.open() as stream, zipfile.ZipFile(stream) as archive:
-                yield from _archived(source, archive)
-        except _ZIP_FAULTS as error:
-            raise source.error(
-                f"the archive cannot be read ({error}). Download it again."
-            ) from None
+    if isinstance(source, Archive):
+        yield from _archived(source)
+    elif source.format:
+        raise source.error(
+            f"it is {source.format}, such as a server's error page, and not a log. "
+            "Download the log again, or save it as plain text."
+        )
     else:
-        source.within(limits.LOG_BYTES)
-        with source.open() as stream:
-            yield from _by_job(_log(source.name, _utf8(stream)))
+        yield from _by_job(_log(source, _utf8(source)))
 
 
-def _utf8(stream: IO[bytes]) -> bytes:
+def _utf8(source: Source) -> bytes:
     """Decoded a piece at a time, so that the text is never held twice."""
-    pieces = iter(lambda: stream.read(HEAD_BYTES), b"")
+    source.within(limits.LOG_BYTES)
     whole = io.BytesIO()
-    whole.writelines(text.encode() for text in webencodings.iter_decode(pieces, "utf-8")[0])
+    suspected: set[str] = set()  # a search for one character is far quicker than for several
+    with source.open() as stream:
+        pieces = iter(lambda: stream.read(HEAD_BYTES), b"")
+        for text in webencodings.iter_decode(pieces, "utf-8")[0]:
+            whole.write(text.encode())
+            suspected.update(garbled for garbled in _MARKS if garbled[0] in text)
     data = whole.getvalue()
+    for garbled in suspected:
+        data = data.replace(garbled.encode(), _MARKS[garbled].encode())
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
-def _log(name: str, data: bytes, job: str | None = None) -> Log:
-    return Log(name=name, data=data, start=0, end=len(data), job=job)
+def _log(source: Source, data: bytes, job: str | None = None) -> Log:
+    return Log(name=source.name, source=source, data=data, start=0, end=len(data), job=job)
 
 
 def _by_job(log: Log) -> Iterator[Log]:
@@ -103,56 +114,25 @@ def _by_job(log: Log) -> Iterator[Log]:
         first = _GH_LINE.match(log.data, end)
 
 
-def _archived(source: Source, archive: zipfile.ZipFile) -> Iterator[Log]:
-    members = sorted(archive.infolist(), key=lambda member: words.natural(member.filename))
-    _refuse_if_huge(source, members)
-    steps: defaultdict[str, list[zipfile.ZipInfo]] = defaultdict(list)
-    for member in members:
-        if step := _STEP.fullmatch(member.filename):
-            steps[step[1]].append(member)
+def _archived(archive: Archive) -> Iterator[Log]:
+    steps: defaultdict[str, list[Source]] = defaultdict(list)
+    for step in archive.steps:
+        steps[step.place.parent.name].append(step)
     whole = set()
-    for member in members:
-        if named := _WHOLE.fullmatch(member.filename):
-            with archive.open(member) as stream:
-                log = _log(f"{source.name}/{member.filename}", _utf8(stream), named[1])
-            if _ran(log):
-                job = named[1] if named[1] in steps else re.sub(r" \(\d+\)$", "", named[1])
-                whole.add(job)
-                yield replace(log, step_names=_step_names(archive, steps.get(job, [])))
+    for source in archive.jobs:
+        title = _title(source)
+        whole.add(job := title if title in steps else re.sub(r" \(\d+\)$", "", title))
+        yield _with_step_names(_log(source, _utf8(source), title), steps.get(job, []))
     for job in sorted(steps.keys() - whole):
-        parts = (_utf8(archive.open(member)).removesuffix(b"\n") + b"\n" for member in steps[job])
-        log = _log(f"{source.name}/{job}", b"".join(parts), job)
-        yield replace(log, step_names=_step_names(archive, steps[job]))
+        data = b"".join(_utf8(step).removesuffix(b"\n") + b"\n" for step in steps[job])
+        log = replace(_log(steps[job][0], data, job), name=f"{archive.name}/{job}")
+        yield _with_step_names(log, steps[job])
 
 
-def _refuse_if_huge(source: Source, members: list[zipfile.ZipInfo]) -> None:
-    """zipfile never unpacks more than the directory states, so the directory is enough."""
-    sizes = [member.file_size for member in members]
-    for size, limit in ((sum(sizes), limits.UNPACKED_BYTES), (max(sizes or [0]), limits.LOG_BYTES)):
-        if size > limit:
-            raise source.error(
-                f"it unpacks to {words.size(size)}, over the limit of {words.size(limit)}. "
-                "Load only the failed jobs' logs."
-            )
-    if len(members) > limits.ARCHIVE_MEMBERS:
-        raise source.error(
-            f"it holds {len(members):,} files, over the limit of {limits.ARCHIVE_MEMBERS:,}. "
-            "Load only the failed jobs' logs."
-        )
+def _with_step_names(log: Log, steps: list[Source]) -> Log:
+    starts = ((_log(step, step.head[:100].encode()).time(0), _title(step)) for step in steps)
+    return replace(log, step_names=tuple(sorted((time, name) for time, name in starts if time)))
 
 
-def _ran(log: Log) -> bool:
-    """An archive also holds GitHub's notes on queueing jobs and expanding matrices."""
-    return any(log.find(mark) >= 0 for mark in (_RUNNER, b"##[group]", b"##[error]"))
-
-
-def _step_names(
-    archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]
-) -> tuple[tuple[datetime, str], ...]:
-    named = []
-    for member in members:
-        with archive.open(member) as stream:
-            began = _log("", stream.read(100)).time(0)
-        if began:
-            named.append((began, member.filename.partition("/")[2].partition("_")[2][:-4]))
-    return tuple(sorted(named))
+def _title(source: Source) -> str:
+    return source.place.stem.partition("_")[2]

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import islice
 
 from ...domain.limits import LINE_CHARACTERS
+from ..source import Source
 
 STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
 # gh's job and step; a byte order mark, which PowerShell may garble; the time.
@@ -39,6 +40,7 @@ class Log:
     """The part of `data`, which is UTF-8, from `start` to `end`. A place is an offset in `data`."""
 
     name: str
+    source: Source = field(repr=False)
     data: bytes = field(repr=False)
     start: int
     end: int

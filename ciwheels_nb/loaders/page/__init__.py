@@ -7,9 +7,10 @@ from ...domain import limits
 from ...domain.masking import mask
 from ...domain.rules import Rules
 from ...domain.tables import Tables
-from ..source import Source
+from ..source import CODE_PAGE, Source
 from .checks import is_check_list, read_checks
 from .gh import is_run_view, read_run_view
+from .header import is_translated
 from .model import Annotation, Row, Run
 from .pull import read_pull
 from .run import is_run_page, read_runs
@@ -17,10 +18,15 @@ from .text import RUN_URL, plain_lines, raw_lines
 
 # JSON, markup and logs can quote a page.
 _OTHER = re.compile(r"\s*(?:\{|\[\s*[{\[\"]|<[!a-z?]|(?:[^\n]{0,400}\t)?\W?\d{4}-\d\d-\d\dT\d\d:)")
+# gh's ✓ before a job or a check, after a Windows code page made it `Γ£ô`, `âœ“` or `?`.
+_GARBLED_TICK = re.compile(
+    r"\s*(?:\?{1,3}|[^\x00-\x7f][^\x00->@-\x7f]{1,2})(?<!\ufe0f)"  # but not an emoji
+    r"(?:.*\(ID \d+\)| *\S+/.*  \S+/actions/runs/\S+)\s*$"
+)
 
 
 def recognises(source: Source) -> bool:
-    if _OTHER.match(source.head):
+    if source.format or _OTHER.match(source.head):
         return False
     raw = raw_lines(source.head)
     lines = plain_lines(raw)
@@ -30,6 +36,8 @@ def recognises(source: Source) -> bool:
         or is_run_page(lines)
         or is_check_list(raw, texts)
         or bool(read_pull(texts))
+        or is_translated(texts)
+        or any(map(_GARBLED_TICK.match, raw))
     )
 
 
@@ -43,6 +51,13 @@ def read(source: Source, rules: Rules | None = None) -> Tables:
     raw = raw_lines(source.text(limits.PAGE_BYTES))
     lines = plain_lines(raw)
     texts = [line.text for line in lines]
+    if any(map(_GARBLED_TICK.match, raw)):
+        raise source.error(CODE_PAGE)
+    if is_translated(texts):
+        raise source.error(
+            "the browser has translated this page, and only GitHub's English can be read. "
+            "Show the original page, and copy it again."
+        )
     if is_run_view(raw):
         return _tables(_linked([read_run_view(raw, rules)], raw))
     pull = read_pull(texts)

@@ -121,6 +121,7 @@ def _title_scores(
     looks = {text: _looks(text, rule, jobs) for text, rule in matched.items()}
     following = [matched[text] for text in texts[1:]] + [None]
     proven = {t for t, rule in zip(texts, following, strict=True) if rule in CLOSING}
+    proven |= {text for above, text in pairwise(texts) if NOTICE.fullmatch(above)}
     proven = {text for text in proven if looks[text] > -4} | {texts[0]}
     # GitHub's own notices are whole messages, so even a sentence above one is a title.
     proven |= {t for t, below in pairwise(texts) if not matched[t] and NOTICE.fullmatch(below)}

@@ -30,6 +30,8 @@ _CHROME = re.compile(
     r"Skip to content|Settings|Insights|Sign in.*|Dismiss alert|Back to .*|\d+|https?:.*|.*[?:.]"
 )
 _GAP = r"[\s_]{0,4}"  # a label and its value are joined by a space, a line feed, or nothing
+# Only a push has a verb before its commit. A run started by hand or by a schedule has none.
+_COMMIT = rf"(?:\bpushed{_GAP}|(?<![^\s_])(?=[0-9a-f]{{7}}(?:[\s_]+\S+)?\sStatus))"
 _FIELDS = {
     "state": rf"(?i)\bStatus{_GAP}({'|'.join(_STATES)})",
     "seconds": rf"Total duration{_GAP}({DURATION})",
@@ -38,12 +40,22 @@ _FIELDS = {
     "via": r"^Triggered via ((?:(?:pull|workflow|merge|repository)[ _])?[a-z]+(?:[ _]target)?)",
     "created_at": rf"^(?:{TRIGGER})[a-z ]*\s([A-Z][a-z]+ \d\d?, \d{{4}} \d\d:\d\d)",
     "attempt": r"^(?:Latest|Attempt|Latest attempt) #(\d{1,4})$",
-    "sha": rf"\bpushed{_GAP}([0-9a-f]{{7}})(?![^\s_])",
-    "branch": rf"(?:\bpushed{_GAP}[0-9a-f]{{7}}{_GAP}|#\d+\s[\w-]+:)(\S+)\sStatus",
+    "sha": rf"{_COMMIT}([0-9a-f]{{7}})(?![^\s_])",
+    "branch": rf"(?:{_COMMIT}[0-9a-f]{{7}}{_GAP}|#\d+\s[\w-]+:)(\S+)\sStatus",
     "pull": r"(?:^(?:@\S+ )?(?:synchronize|\w+ed|ready_for_review)|to pull request)\s#(\d{1,9})",
     "workflow_file": r"([\w.-]{1,100}\.ya?ml)\son: ",
 }
 _USUAL_FILE = re.compile(r"build|wheel|release|publish|package|python|dist|deploy|test|main|ci")
+_GRAPH = re.compile(r"[\w.-]{1,100}\.ya?ml\s\S{1,12} ?[:：] ?.{1,30}$", re.MULTILINE)
+_LABELS = re.compile(rf"{TRIGGER}|Total duration|{_FIELDS['state'][4:]}|Run details|Summary", re.I)
+
+
+def is_translated(texts: list[str]) -> bool:
+    """A title, a header and a workflow's file show a run's page, but its labels are not English."""
+    text = "\n".join(joined(texts[:400]))
+    graph = _GRAPH.search(text) if ".y" in text else None
+    above = text[: graph.start()].split("\n") if graph else []
+    return any(map(TITLE.fullmatch, above[:-5])) and not _LABELS.search("\n".join(above))
 
 
 def repository(text: str) -> str | None:
@@ -62,7 +74,8 @@ def read_header(texts: list[str]) -> Row:
     text = "\n".join(texts)
     matches = {key: re.search(pattern, text, re.MULTILINE) for key, pattern in _FIELDS.items()}
     facts: Row = {key: found[1] for key, found in matches.items() if found}
-    if via := facts.pop("via", None):  # a re-run says "Re-run triggered" instead
+    by_hand = re.search("(?m)^Manually triggered", text) and "workflow_dispatch"
+    if via := facts.pop("via", by_hand):  # a re-run says "Re-run triggered" instead
         facts = {"event": via.replace(" ", "_"), "attempt": 1} | facts
     readers = {
         **dict.fromkeys(("artifacts", "attempt", "pull"), int),

@@ -13,7 +13,7 @@ _GRAPH_END = re.compile(
 )
 _ARTIFACT = re.compile(
     r"(?P<name>.*?)[ |]*(?P<expired>\bExpired)?[ |]*"
-    r"(?:(?<![^ |])(?P<size>\d[\d,]{0,5}(?:\.\d+)?) ?(?P<unit>Bytes?|[KMG]?B))?[ |]*"
+    r"(?:(?<![^ |])(?P<size>\d{1,6}(?:[.,]\d{3})?(?:[.,]\d\d?)?) ?(?P<unit>Bytes?|[KMG]?B))?[ |]*"
     r"(?P<digest>sha256:[0-9a-f]*)?"
 )
 _HEADING = re.compile(r"Artifacts|(?:Artifacts )?Produced during runtime|Name[ |]*Size.*")
@@ -91,7 +91,9 @@ def read_artifacts(texts: list[str], stated: int | None) -> list[Row]:
         if rows and found["expired"]:
             rows[-1]["expired"] = True
         if rows and found["size"]:
-            size = float(found["size"].replace(",", "")) * _UNITS[found["unit"][0]]
+            # A size has two decimals at most, so `1,020` is a thousand and `29,3` is not.
+            number = re.sub(r"[.,](?=\d{3})", "", found["size"]).replace(",", ".")
+            size = float(number) * _UNITS[found["unit"][0]]
             rows[-1]["bytes"] = round(size)
         if rows and len(found["digest"] or "") == 71:
             rows[-1]["digest"] = found["digest"]
