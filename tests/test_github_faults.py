@@ -80,7 +80,7 @@ def test_a_history_without_a_token_keeps_its_newest_runs(anonymous):
     [
         error(502, "Server Error"),
         error(403, "Resource not accessible by personal access token"),
-        error(403, "API rate limit exceeded", retry_after=900),
+        error(403, "API rate limit exceeded", x_ratelimit_remaining=0),
         Answer(body={"errors": [{"type": "RATE_LIMITED"}]}),
         Answer(body={"data": {"node": None}}),
         Answer(body={"data": {"node": {"checkRuns": {"nodes": [None, {"annotations": None}]}}}}),
@@ -92,6 +92,7 @@ def test_rest_stands_in_for_graphql(github, answer):
     for job in quiet:
         job.annotations = []
     run = github.run([*quiet, green("a"), red("b")])
+    github.files[run.sha, ".github/workflows/wheels.yml"] = "jobs: {a: {runs-on: macos-15}}"
     github.fail("graphql", answer)
     tables = fetch(run.url)
     assert tables.annotations["level"].sort().to_list() == ["error", "warning"]
@@ -110,7 +111,7 @@ def test_a_job_with_more_annotations_than_graphql_gives_gets_them_all(github):
 def test_a_token_that_may_not_read_checks_still_gives_the_cause(github):
     run = github.run([red("a"), *(green(f"b{n}") for n in range(30))])
     github.fail("graphql|check-", error(403, "Resource not accessible by personal access token"))
-    assert "Give the token in GH_TOKEN read access" in notes(fetch(run.url))
+    assert "cannot read annotations" in notes(fetch(run.url))
     assert len(github.asked("/annotations")) <= 6
     assert cw.load(run.url).failures().causes["evidence"].to_list() == [NO_HEADER]
 
@@ -250,7 +251,7 @@ def test_an_expired_log_leaves_the_annotations_and_is_asked_for_once(github):
     for _ in range(2):
         tables = fetch(run.url)
         assert (
-            "Logs are missing for 1 job: GitHub keeps logs and artifacts for a limited time"
+            "Logs are missing for 1 job: GitHub keeps runs, logs and artifacts for a limited time"
             in notes(tables)
         )
         assert tables.jobs.join(tables.annotations, on="job_key").select("log", "level").rows() == [

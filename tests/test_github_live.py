@@ -278,9 +278,6 @@ def test_a_missing_or_broken_workflow_file_is_only_a_note(github, text):
     tables = fetch(run.url)
     assert "The workflow file is missing" in notes(tables)
     assert (tables.jobs.height, tables.runs["partial"][0]) == (1, False)
-    github.heal()
-    fetch(run.url)
-    assert len(github.requests) == 1
 
 
 def verdicts(url, **options):
@@ -316,7 +313,12 @@ def test_a_pull_request_brings_the_base_that_its_verdicts_need(github):
     github.heal()
     judged = {(job, verdict) for run, job, verdict in verdicts(f"{PAGE}/pull/7") if run == head.id}
     assert judged == {("old", "broken-on-base"), ("new", "new"), ("flaky", "flaky")}
-    assert len(github.requests) == 2
+    assert {r.path.rpartition("/")[2] for r in github.requests} == {
+        "7",
+        "runs",
+        "wheels.yml",
+        "docs.yml",
+    }
 
 
 def test_a_base_that_has_moved_on_is_joined_by_the_run_before(github):
@@ -332,13 +334,14 @@ def test_a_pull_request_without_runs_says_so(github):
     github.pulls[7] = {"head": "a" * 40, "base": "b" * 40}
     tables = fetch(f"{PAGE}/pull/7")
     assert (tables.pulls.height, tables.runs.height) == (1, 0)
-    assert "No workflow has run" in notes(tables)
+    assert "GitHub lists no runs" in notes(tables)
 
 
 def test_a_workflow_gives_its_last_100_runs_and_then_only_what_is_new(github):
     runs = [github.run([green("a")]) for _ in range(102)]
     github.run([green("docs")], file="docs.yml")
     flaky = github.run([red("a")], [green("a")], artifacts=[Artifact("a", attempt=2)])
+    github.files[flaky.sha, FILE] = "jobs: {a: {runs-on: macos-15}}"
     tables = fetch(WORKFLOW)
     assert tables.runs.select(pl.len(), pl.col("run_id").min()).row(0) == (101, runs[3].id)
     assert tables.artifacts.join(tables.runs, on="run_key").select("run_id", "attempt").rows() == [

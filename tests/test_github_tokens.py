@@ -14,6 +14,7 @@ from ciwheels_nb.loaders.github.address import parse
 from ciwheels_nb.loaders.github.settings import server_for
 
 COM, GHES = "https://api.github.com", "https://git.example.org/api/v3"
+ACME = "https://api.acme.ghe.com"
 ACTIONS = {"GITHUB_SERVER_URL": "https://git.example.org", "GITHUB_API_URL": GHES}
 ENTERPRISE = {"GH_HOST": "git.example.org", "GH_ENTERPRISE_TOKEN": "enterprise"}
 
@@ -47,7 +48,20 @@ def chosen(monkeypatch, host, settings):
         ("other.example.org", ACTIONS | ENTERPRISE, "https://other.example.org/api/v3", ""),
         ("github.com.example.org", {}, "https://github.com.example.org/api/v3", ""),
         ("github.com@git.example.org", {}, GHES, ""),
-        ("acme.ghe.com", {}, "https://api.acme.ghe.com", ""),
+        ("acme.ghe.com", {}, ACME, "gh"),
+        ("acme.ghe.com", ENTERPRISE | {"GH_HOST": "acme.ghe.com"}, ACME, "gh"),
+        (
+            "acme.ghe.com",
+            ENTERPRISE | {"GH_HOST": "acme.ghe.com", "GH_TOKEN": ""},
+            ACME,
+            "enterprise",
+        ),
+        ("acme.ghe.com", ENTERPRISE | {"GH_TOKEN": ""}, ACME, ""),
+        ("acme.ghe.com", ACTIONS, ACME, ""),
+        ("acme.ghe.com.example.org", {}, "https://acme.ghe.com.example.org/api/v3", ""),
+        ("acmeghe.com", {}, "https://acmeghe.com/api/v3", ""),
+        # requests ends a host's name at a backslash.
+        (r"example.org\.ghe.com", {}, r"https://example.org\.ghe.com/api/v3", ""),
         (
             "acme.ghe.com",
             {"GITHUB_API_URL": "https://api.acme.ghe.com"},
@@ -84,6 +98,7 @@ def test_graphql_stays_on_the_apis_own_host(monkeypatch, setting, graphql):
         ("github.com", {}, "login-github.com"),
         ("github.com", ACTIONS | {"GH_TOKEN": "for-another-host"}, "login-github.com"),
         ("git.example.org", {"GH_HOST": "git.example.org"}, "login-git.example.org"),
+        ("acme.ghe.com", {}, "login-acme.ghe.com"),
         ("other.example.org", ENTERPRISE, ""),
         ("github.com", {"GITHUB_API_URL": "http://127.0.0.1:9"}, ""),
     ],
@@ -160,7 +175,7 @@ def test_what_a_build_leaked_is_masked_before_it_is_cached(github, tmp_path, gra
         github.fail("graphql", error(404, "Not Found"))
     fetch(github.run([job]).url)
     kept = b"".join(zlib.decompress(path.read_bytes()) for path in (tmp_path / "cache").glob("*/*"))
-    assert (b"ci:***@" in kept, b"password=***" in kept, b"hunter2" in kept) == (True, True, False)
+    assert (b"***@" in kept, b"password=***" in kept, b"hunter2" in kept) == (True, True, False)
 
 
 @pytest.mark.parametrize("token", [TOKEN, f"{TOKEN}\nand more", f"{TOKEN}é"])

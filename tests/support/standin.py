@@ -12,7 +12,7 @@ import threading
 import time
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -20,6 +20,7 @@ import standin_bodies as bodies
 from standin_bodies import REPO, Run
 
 TOKEN = "stand-in-token-0123456789"
+FORBIDDEN = "Resource not accessible by personal access token"
 DOCS = "https://docs.github.com/rest"
 
 
@@ -38,6 +39,7 @@ class Answer:
     body: object = b""  # bytes, or what becomes JSON
     headers: dict = field(default_factory=dict)
     drop: str | None = None  # hang up "before" the answer, or "midway" through it
+    drip: float = 0  # seconds between two bytes of the body
 
 
 def error(status, message, **headers):
@@ -45,11 +47,26 @@ def error(status, message, **headers):
     return Answer(status, {"message": message, "documentation_url": DOCS}, headers)
 
 
+def web_page():
+    """What a proxy sends in place of a download that it blocks."""
+    page = b"<!DOCTYPE html>\n<html><body>Sign in to the network</body></html>\n"
+    return Answer(body=page, headers={"Content-Type": "text/html; charset=utf-8"})
+
+
+def graphql_limit(**headers):
+    """GraphQL reports a rate limit with status 200."""
+    errors = [{"type": "RATE_LIMITED", "message": "You have exceeded a secondary rate limit."}]
+    return Answer(200, {"errors": errors}, error(200, "", **headers).headers)
+
+
 class GitHub:
     def __init__(self, *, latency=0.0, prefix=""):
         self.latency, self.prefix = latency, prefix  # Enterprise Server's prefix is /api/v3
         self.private = False
         self.tokens = {TOKEN}
+        self.fine_grained = False  # such a token cannot read checks
+        self.largest_page = 100  # a page that would hold more gets a 502
+        self.unindexed = set()  # ids of the runs that a filtered list does not find yet
         self.budget = {False: 60, True: 5000}  # by whether the request has a token
         self.runs, self.pulls, self.releases, self.files = {}, {}, [], {}
         self.requests, self.downloads = [], []
@@ -126,12 +143,14 @@ class GitHub:
         with self._lock:
             self._at_once -= 1
         limits = {"x-ratelimit-remaining": max(left, 0), "x-ratelimit-reset": self._reset}
-        return Answer(answer.status, answer.body, limits | answer.headers, answer.drop)
+        return replace(answer, headers=limits | answer.headers)
 
     def _route(self, request, api, signed):
         if request.path == self.prefix.removesuffix("/v3") + "/graphql":
             return self._graphql(request.body) if signed else error(401, "Requires authentication")
         home = re.fullmatch(rf"{self.prefix}/(?:repos/{REPO}|repositories/1)/(.+)", request.path)
+        if home and self.fine_grained and home[1].startswith("check-"):
+            return error(403, FORBIDDEN)
         if home and request.method == "GET" and (signed or not self.private):
             for pattern, handler in self._routes(f"{api}/repos/{REPO}", request).items():
                 if match := re.fullmatch(pattern, home[1]):
@@ -140,6 +159,9 @@ class GitHub:
                     except (LookupError, StopIteration):
                         break
                     if isinstance(answer, tuple):
+                        size = int(request.query.get("per_page", 30))
+                        if min(size, len(answer[1]), 100) > self.largest_page:
+                            return error(502, "Server Error")
                         return _page(*answer, f"{api}/repositories/1/{home[1]}", request.query)
                     return answer if isinstance(answer, Answer) else Answer(body=answer)
         return error(404, "Not Found")
@@ -222,6 +244,7 @@ class GitHub:
             run
             for run in reversed(self.runs.values())
             if workflow in ("", run.file, str(run.workflow_id))
+            and not (filters and run.id in self.unindexed)
             and all(tests[name](run, query[name]) for name in filters)
         ]
         return found[:1000] if filters else found
@@ -234,11 +257,17 @@ class GitHub:
             named = {k: tuple(v.split(":")) for k, v in variables.items() if ":" in v}
             blobs = {key: {"text": text, "isTruncated": False} for key, text in self.files.items()}
             return Answer(body={"data": {"repository": {k: blobs.get(named[k]) for k in named}}})
+        if self.fine_grained:
+            errors = [{"type": "FORBIDDEN", "message": FORBIDDEN}]
+            return Answer(body={"data": {"node": None}, "errors": errors})
         run = self.runs[int(variables["suite"].removeprefix("CS_"))]
         jobs, start = run.jobs(0, "checkType: ALL" in body["query"]), int(variables["after"] or 0)
+        end = start + variables.get("size", 100)
+        if len(jobs[start:end]) > self.largest_page:
+            return error(502, "Server Error")
         page = {
-            "pageInfo": {"hasNextPage": start + 100 < len(jobs), "endCursor": str(start + 100)},
-            "nodes": [bodies.check_run_node(job) for job in jobs[start : start + 100]],
+            "pageInfo": {"hasNextPage": end < len(jobs), "endCursor": str(end)},
+            "nodes": [bodies.check_run_node(job) for job in jobs[start:end]],
         }
         return Answer(body={"data": {"node": {"checkRuns": page}}})
 
@@ -249,7 +278,9 @@ class GitHub:
         time.sleep(self.latency)
         kind, number = request.path.strip("/").split("/")
         if kind == "log":
-            body = self._job(number).log.encode()
+            if not (text := self._job(number).log):
+                return fault or Answer(404, b"<Error><Code>BlobNotFound</Code></Error>")
+            body = text.encode()
         elif kind == "artifact":
             body = zipped(self._artifact(number).files)
         else:
@@ -306,7 +337,12 @@ def serve(respond):
             ).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body[: len(body) // 2] if answer.drop else body)
+            body = body[: len(body) // 2] if answer.drop else body
+            with suppress(OSError):  # the client may have given up
+                while answer.drip and body and not self.server.stopped.wait(answer.drip):
+                    self.wfile.write(body[:1])
+                    body = body[1:]
+                self.wfile.write(body)
 
         do_POST = do_GET
 
@@ -322,13 +358,14 @@ def serve(respond):
             return connection, address
 
     server = Server(("127.0.0.1", 0), Handler)
-    server.connections = []
+    server.connections, server.stopped = [], threading.Event()
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     return server
 
 
 def stop(server):
     """Kept-alive connections are closed too, or a later server on this port would not be asked."""
+    server.stopped.set()
     server.shutdown()
     for connection in server.connections:
         with suppress(OSError):

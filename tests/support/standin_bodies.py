@@ -16,7 +16,7 @@ class Job:
     name: str
     conclusion: str | None = "success"  # None while it runs
     annotations: list = field(default_factory=list)  # of (level, message)
-    log: str | None = ""  # None once it has expired
+    log: str | None = ""  # None once it has expired, and empty if it was never written
     seconds: int = 300
     kept_from: int | None = None  # the attempt that ran it, if a re-run copied it
     id: int = 0
@@ -42,6 +42,7 @@ class Run:
     event: str = "push"
     sha: str = ""
     file: str = "wheels.yml"
+    run_name: str | None = None  # what the workflow's `run-name` came to
     conclusion: str | None = None  # by default, what its jobs imply
     artifacts: list = field(default_factory=list)
     called: list = field(default_factory=list)  # of (path, sha, ref)
@@ -50,6 +51,7 @@ class Run:
     def __post_init__(self):
         self.sha = self.sha or hashlib.sha1(str(self.id).encode()).hexdigest()
         self.url = f"{PAGE}/actions/runs/{self.id}"
+        self.name = self.run_name or self.file.partition(".")[0].title()
         self.workflow_id = sum(self.file.encode())
 
     def time(self, attempt, seconds=0):
@@ -134,8 +136,8 @@ def run(run, attempt, root, private):
     implied = next((end for end in (None, "failure", "cancelled") if end in ends), "success")
     url = f"{root}/actions/runs/{run.id}"
     return _status(run.conclusion or implied) | {
-        "id": run.id, "node_id": f"WFR_{run.id}", "name": run.file.partition(".")[0].title(),
-        "display_title": f"Change {run.id - 1000}", "run_number": run.id - 1000,
+        "id": run.id, "node_id": f"WFR_{run.id}", "name": run.name,
+        "display_title": run.run_name or f"Change {run.id - 1000}", "run_number": run.id - 1000,
         "run_attempt": attempt, "event": run.event, "head_branch": run.branch, "head_sha": run.sha,
         "path": f".github/workflows/{run.file}", "workflow_id": run.workflow_id,
         "check_suite_id": run.id, "check_suite_node_id": f"CS_{run.id}",
@@ -158,7 +160,7 @@ def job(job, root):
     return _status(job.conclusion) | {
         "id": job.id, "node_id": f"CR_{job.id}", "name": job.name, "run_id": run.id,
         "run_attempt": job.attempt, "run_url": f"{root}/actions/runs/{run.id}",
-        "workflow_name": run.file.partition(".")[0].title(), "head_branch": run.branch,
+        "workflow_name": run.name, "head_branch": run.branch,
         "head_sha": run.sha, "url": f"{root}/actions/jobs/{job.id}",
         "html_url": f"{run.url}/job/{job.id}", "check_run_url": f"{root}/check-runs/{job.id}",
         "created_at": run.time(job.attempt, 5), "started_at": start, "completed_at": end,

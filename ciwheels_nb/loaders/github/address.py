@@ -46,7 +46,7 @@ def parse(url: str) -> Address | None:
     path = _PATH.fullmatch(parts.path.rstrip("/"))
     if parts.scheme not in ("http", "https") or not host or not path:
         return None
-    known = host == "github.com" or host.endswith(".ghe.com") or host in named_hosts()
+    known = is_githubs(host) or host in named_hosts()
     for kind, shape in _SHAPES + (_PLAIN_SHAPES if known else ()):
         if match := re.fullmatch(shape, path[2] or "", re.A):
             # The search box of the Actions tab: `?query=branch:main event:push`.
@@ -62,6 +62,11 @@ def parse(url: str) -> Address | None:
                 filters=dict(filters),
             )
     return None
+
+
+def is_githubs(host: str) -> bool:
+    """Whether GitHub itself runs the host: github.com, or an enterprise's subdomain of ghe.com."""
+    return bool(re.fullmatch(r"github\.com|[a-z0-9-]+\.ghe\.com", host))
 
 
 def named_hosts() -> list[str]:

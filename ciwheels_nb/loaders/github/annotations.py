@@ -7,10 +7,10 @@ from .fields import Json
 from .pace import Refusal
 
 QUERY = """
-query($suite: ID!, $after: String) {
+query($suite: ID!, $after: String, $size: Int = 100) {
   node(id: $suite) {
     ... on CheckSuite {
-      checkRuns(first: 100, after: $after, filterBy: {checkType: LATEST}) {
+      checkRuns(first: $size, after: $after, filterBy: {checkType: LATEST}) {
         pageInfo { hasNextPage endCursor }
         nodes {
           databaseId
@@ -35,7 +35,13 @@ def through_graphql(client: Client, run: Json, *, all_attempts: bool) -> ByJob:
     suite, after = run.get("check_suite_node_id"), None
     query = QUERY_ALL_ATTEMPTS if all_attempts else QUERY
     for _ in range(MOST_PAGES if suite else 0):
-        data = client.graphql(query, suite=suite, after=after)
+        size = client.page_sizes["graphql"]
+        try:
+            data = client.graphql(query, suite=suite, after=after, size=size)
+        except Refusal as refusal:
+            if client.shrink_pages("graphql", size, refusal):
+                continue
+            data = None
         if not data:  # so that every other run of a history does not try in vain
             client.graphql_works = False
         page = fields.at(data, "node", "checkRuns")

@@ -7,8 +7,8 @@ import json
 import operator
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 from urllib.parse import urlencode, urljoin
@@ -27,6 +27,9 @@ from .settings import Token, is_loopback, server_for
 IN_FLIGHT = 6  # GitHub asks for few requests at once
 WAITS = 2  # for a rate limit, by one request
 MOST_PAGES = 1000
+LARGEST_PAGE, SMALLEST_PAGE = 100, 25
+PROXY_ADVICE = "Check any proxy between you and GitHub, then load it again."
+_EXPIRY = "GitHub keeps runs, logs and artifacts for a limited time, 90 days by default."
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,6 +40,7 @@ class Client:
         self.server = server_for(address)
         self.repo = address.repo
         self.graphql_works = bool(self.server.token)
+        self.page_sizes: defaultdict[str, int] = defaultdict(lambda: LARGEST_PAGE)  # by list
         self._slots = threading.Semaphore(IN_FLIGHT)
         self._pace = Pace(
             "" if self.server.token else f", or {self.server.sign_in} for a higher limit"
@@ -48,45 +52,61 @@ class Client:
 
     def record(self, path: str) -> Json:
         body = self._json(self.send(self.root + path))
-        if not isinstance(body, dict):
+        if not isinstance(body, dict) or not fields.number(body.get("id")):
             raise self._not_github()
         return body
 
     def run(self, run_id: object) -> Json:
         """Never cached: it tells of a re-run, and shows that this user may still see the run."""
         run = self.record(f"actions/runs/{run_id}")
-        if not fields.number(run.get("id")):
-            raise self._not_github()
         # Under an old name, every request would be answered by a redirect.
         name = fields.text(fields.at(run, "repository", "full_name")) or ""
         if re.fullmatch(REPO, name):
             self.repo = name
         return run
 
-    def pages(self, path: str, key: str | None = None, **query: object) -> Iterator[Json]:
+    def pages(self, path: str, key: str | None = None, **query: Any) -> Iterator[Json]:
         """The records of a list, which is bare or under `key`. Pages are fetched as needed."""
-        url: str | None = self.root + path + "?" + urlencode({"per_page": 100} | query)
+        kind = path.rpartition("/")[2]
+        query["per_page"] = min(query.get("per_page", LARGEST_PAGE), self.page_sizes[kind])
+        url: str | None = f"{self.root}{path}?{urlencode(query)}"
+        given = repeated = 0
         seen: set[str] = set()
         while url and url not in seen and len(seen) < MOST_PAGES:
             seen.add(url)
-            response = self.send(url)
+            try:
+                response = self.send(url)
+            except Refusal as refusal:
+                if not self.shrink_pages(kind, query["per_page"], refusal):
+                    raise
+                query["per_page"] = self.page_sizes[kind]
+                passed, repeated = divmod(given, query["per_page"])
+                url = f"{self.root}{path}?{urlencode(query | {'page': passed + 1})}"
+                continue
             body = self._json(response)
             records = fields.at(body, key) if key else body
             if not isinstance(records, list):
                 raise self._not_github()
-            yield from fields.objects(records)
+            yield from fields.objects(records[repeated:])
+            given, repeated = given + len(records[repeated:]), 0
             following = response.links.get("next", {}).get("url")
             url = following and urljoin(url, following)
 
+    def shrink_pages(self, kind: str, size: int, refusal: Refusal) -> bool:
+        """Whether to ask again, for less. A page that takes GitHub too long always gets a 502."""
+        if refusal.status not in (502, 504) or size <= SMALLEST_PAGE:
+            return False
+        self.page_sizes[kind] = min(self.page_sizes[kind], max(size // 2, SMALLEST_PAGE))
+        self._pace.count(host_of(self.server.api), failed=False)  # no sign that the host is down
+        return True
+
     def graphql(self, query: str, **variables: object) -> Any:
-        """The `data` that it gives, or None. Its errors, even rate limits, may have status 200."""
+        """The `data` that it gives, or None. Its errors may have status 200."""
         if not self.graphql_works:
             return None
         payload = {"query": query, "variables": variables}
-        with suppress(Refusal):
-            response = self.send(self.server.graphql, method="POST", json=payload)
-            return fields.at(self._json(response), "data")
-        return None
+        response = self.send(self.server.graphql, method="POST", json=payload)
+        return fields.at(self._json(response), "data")
 
     def together(self, *tasks: Callable[[], Result], description: str = "") -> list[Result]:
         """Their results, with a progress bar if there is a description.
@@ -115,6 +135,8 @@ class Client:
             if response.status_code != 200:
                 _ = response.content
                 return
+            if "text/html" in response.headers.get("Content-Type", ""):
+                raise Refusal(f"a web page came in its place. {PROXY_ADVICE}")
             sink.seek(0)
             sink.truncate()
             stated = fields.number(response.headers.get("Content-Length"))
@@ -147,19 +169,19 @@ class Client:
         return response
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """`map`, a few at a time."""
-        with ThreadPoolExecutor(IN_FLIGHT) as pool:
-            try:
-                yield from pool.map(work, items)
-            except (KeyboardInterrupt, GeneratorExit):
-                self._pace.interrupt()
-                raise
+        """`map`, a few at a time. After Ctrl-C, the work under way makes no further request."""
+        try:
+            yield from http.in_parallel(work, items, IN_FLIGHT)
+        except (KeyboardInterrupt, GeneratorExit):
+            self._pace.interrupt()
+            raise
 
-    def key(self, run: Json, what: str, *, personal: bool = False) -> str:
+    def key(self, run: Json, what: str) -> str:
         """A cache key for something about a run. What is private is kept for one token alone."""
-        shared = fields.at(run, "repository", "private") is False and not personal
+        shared = fields.at(run, "repository", "private") is False
         who = "" if shared else hashlib.sha256(self.server.token.secret.encode()).hexdigest()
-        return f"github 2 {self.root.lower()} {who} {what}"
+        # Raising the number abandons the entries of earlier releases.
+        return f"github 3 {self.root.lower()} {who} {what}"
 
     def _json(self, response: requests.Response) -> Any:
         with suppress(ValueError, RecursionError):
@@ -180,45 +202,55 @@ class Client:
                 response = _request(
                     url, self.server.token if ours else Token(), options, self._pace
                 )
-            said = "" if response.ok else self._said(response)
+            said = self._said(response) if url == self.server.graphql or not response.ok else ""
             wait = self._pace.wait_for(response, said, rest=rest) if ours else None
             if wait is None:
                 break
-            self._pace.hold(wait, rest=rest, in_vain=waited == WAITS)
+            self._pace.hold(wait, in_vain=waited == WAITS)
         return response
 
     def _said(self, response: requests.Response) -> str:
         with suppress(Refusal):
-            return words.shorten(fields.text(fields.at(self._json(response), "message")) or "", 200)
+            body = self._json(response)
+            error = next(iter(fields.objects(fields.at(body, "errors"))), None)  # GraphQL's form
+            message = fields.at(body, "message") or fields.at(error, "message")
+            return words.shorten(fields.text(message) or "", 200)
         return ""
 
     def _refusal(self, response: requests.Response, ours: bool) -> Refusal:
         status, token = response.status_code, self.server.token
         answer = " ".join(filter(None, [f"GitHub answered {status}", self._said(response)]))
-        if status == 410:
-            text = "GitHub keeps logs and artifacts for a limited time, 90 days by default."
+        expiry = f" {_EXPIRY}" if "/actions/" in response.url else ""
+        if ours and status == 410:
+            text = _EXPIRY
         elif not ours or status not in (401, 403, 404):
-            # A signed link's refusal says nothing about the token, or about what exists.
-            return Refusal(f"{answer.rstrip('.')}. Try again later.")
+            # A signed link's refusal says nothing about the token, or about what has expired.
+            telling = status == 404 or status >= 500
+            return Refusal(f"{answer.rstrip('.')}. Try again later.", status if telling else 0)
         elif status == 404 and token:
             text = (
                 "GitHub did not find it. Check the address, and that the token in "
-                f"{token.origin} can read this repository."
+                f"{token.origin} can read this repository.{expiry}"
             )
         elif status == 404:
             text = (
                 "GitHub did not find it. Check the address; if the repository is private, "
-                f"{self.server.sign_in}."
+                f"{self.server.sign_in}.{expiry}"
             )
         elif not token:
             text = f"GitHub gives that only to those who sign in: {self.server.sign_in}."
         elif status == 401:
             text = f"GitHub rejected the token in {token.origin}. Renew it, or remove it."
             return self._pace.stop(Refusal(text, status))
+        elif re.search("/check-(runs|suites)/", response.url):
+            text = (
+                f"{answer.rstrip('.')}. A fine-grained token cannot read annotations. Use a "
+                "classic token or the login of gh; in a workflow, add `checks: read`."
+            )
         else:
             text = (
                 f"{answer.rstrip('.')}. Give the token in {token.origin} read access to this "
-                "repository's actions, checks and contents."
+                "repository's actions, contents and pull requests."
             )
         return Refusal(text, status)
 

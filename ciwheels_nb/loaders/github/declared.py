@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from urllib.parse import quote, urlencode
 
 import polars as pl
 
 from ...domain import limits
+from ...domain.errors import CiwheelsError
 from .. import cache, workflow
 from ..source import Source
 from . import fields
@@ -21,7 +23,23 @@ _LOCAL = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 
 def load(client: Client, run: Json) -> pl.DataFrame | None:
     """The `declared` rows. None for a workflow that GitHub makes up, or whose commit is unknown."""
-    row, path, commit = fields.run(run), fields.workflow_path(run), _commit(run)
+    if not (found := _workflow(client, run)):
+        return None
+    row, declared = fields.run(run), workflow.read(found[0], fetch=found[1].source).declared
+    known = ("repo", "sha", "workflow_file")
+    return declared.with_columns(pl.lit(row[name], pl.String).alias(name) for name in known)
+
+
+def time_limits(client: Client, run: Json) -> list[tuple[str, float]]:
+    """`workflow.time_limits` of the run's file. Nothing, if that cannot be read."""
+    with suppress(CiwheelsError):
+        if found := _workflow(client, run):
+            return workflow.time_limits(found[0], found[1].source)
+    return []
+
+
+def _workflow(client: Client, run: Json) -> "tuple[Source, _Files] | None":
+    path, commit = fields.workflow_path(run), _commit(run)
     if not commit or not _LOCAL.fullmatch(path):
         return None
 
@@ -32,9 +50,7 @@ def load(client: Client, run: Json) -> pl.DataFrame | None:
         raise Refusal(
             f"GitHub has no {path} at commit {commit[:7]}. Load the file beside this run."
         )
-    declared = workflow.read(source, fetch=files.source).declared
-    known = ("repo", "sha", "workflow_file")
-    return declared.with_columns(pl.lit(row[name], pl.String).alias(name) for name in known)
+    return source, files
 
 
 class _Files:
@@ -52,14 +68,13 @@ class _Files:
 
     def prefetch(self, paths: list[str]) -> None:
         if len(unknown := [path for path in paths if not self._is_known(path)]) > 1:
-            self._through_graphql(unknown)
+            with suppress(Refusal):
+                self._through_graphql(unknown)
         self._client.together(*(partial(self.source, path) for path in paths))
 
     def _is_known(self, path: str) -> bool:
-        if path not in self._texts:
-            text = cache.read(self._key(path))
-            if text is not None or cache.read(self._key(path, absent=True)) is not None:
-                self._texts[path] = text
+        if path not in self._texts and (text := cache.read(self._key(path))):
+            self._texts[path] = text
         return path in self._texts
 
     def _through_graphql(self, paths: list[str]) -> None:
@@ -83,12 +98,12 @@ class _Files:
 
     def _keep(self, path: str, text: bytes | None) -> None:
         self._texts[path] = text
-        cache.write(self._key(path, absent=text is None), text or b"")
+        # A 404 may only mean that the token lacks a permission, and other text may be a proxy's.
+        if text and workflow.recognises(Source(path, text)):
+            cache.write(self._key(path), text)
 
-    def _key(self, path: str, *, absent: bool = False) -> str:
-        # A token that may not read contents is told that there is no such file.
-        what = "absent file" if absent else "file"
-        return self._client.key(self._run, f"{what} {self._commit} {path}", personal=absent)
+    def _key(self, path: str) -> str:
+        return self._client.key(self._run, f"file {self._commit} {path}")
 
 
 def query(aliases: Collection[str]) -> str:

@@ -5,8 +5,7 @@ from itertools import islice
 from urllib.parse import quote
 
 from . import fields
-from .attempts import finished
-from .client import Client, keep, recall
+from .client import Client
 from .fields import Json
 
 SEARCH_CAP = 1000  # GitHub ends a filtered list here
@@ -41,19 +40,16 @@ def bases(client: Client, pull: Json, run: Json) -> list[Json]:
     That is the run of the base commit. GitHub reports where the base is now, so if that run is
     missing or came later, the one before on the base branch is added. A push is judged against
     the run before it on its own branch too.
+
+    None of this is cached: GitHub's search for runs lags, and the base's run may be re-run.
     """
     sha, branch = fields.at(pull, "base", "sha"), fields.at(pull, "base", "ref")
-    key = client.key(run, f"bases {run['id']} {run.get('updated_at')} {sha} {branch}")
-    found: list[Json] | None = recall(key)
-    if found is None:
-        found = [base for base in at_commit(client, sha, run.get("workflow_id")) if _pushed(base)]
-        found = sorted(found, key=lambda base: base.get("head_branch") != branch)[:1]
-        if not found or not _before(found[0], run):
-            found += _previous(client, run, branch)
-        if _pushed(run):
-            found += _previous(client, run, run.get("head_branch"))
-        if all(map(finished, found)):
-            keep(key, found)
+    found = [base for base in at_commit(client, sha, run.get("workflow_id")) if _pushed(base)]
+    found = sorted(found, key=lambda base: base.get("head_branch") != branch)[:1]
+    if not found or not _before(found[0], run):
+        found += _previous(client, run, branch)
+    if _pushed(run):
+        found += _previous(client, run, run.get("head_branch"))
     return found
 
 

@@ -15,13 +15,15 @@ from ...domain.rules import Rules
 from ...domain.tables import Tables
 from .. import http
 from ..source import Source
-from . import artifact, attempts, declared, fields, listing, logs
+from . import artifact, attempts, declared, fields, listing, logs, timeouts
 from .address import Address, parse
 from .attempts import Attempt
 from .client import Client
 from .fields import Json
 from .pace import Refusal
 from .records import Records
+
+_LAG = "GitHub's search for runs can lag, so a later load may find some."
 
 
 def fetch(url: str, most: int, rules: Rules | None) -> Tables:
@@ -98,8 +100,8 @@ class _Load:
         heads = listing.at_commit(self.client, sha)
         if not heads:
             self.records.note(
-                f"No workflow has run on the last commit of pull request {self.address.name}. "
-                "Its runs may be waiting for a maintainer's approval, or may have been deleted."
+                f"GitHub lists no runs on the last commit of pull request {self.address.name}. "
+                f"They may be waiting for a maintainer's approval, or may have expired. {_LAG}"
             )
         # Red runs first, in case the rate limit ends the load.
         heads.sort(key=lambda run: fields.state(run) == "passed")
@@ -131,7 +133,9 @@ class _Load:
                 raise
             self.records.note(f"Runs before the last {len(runs):,} are missing: {refusal}")
         if not runs:
-            raise Refusal("GitHub lists no runs for it. Check the workflow's name and the filters.")
+            raise Refusal(
+                f"GitHub lists no runs for it. Check the workflow's name and the filters. {_LAG}"
+            )
         self._runs(runs, in_full=1 if self.client.server.token else 0)
 
     def releases(self) -> None:
@@ -181,21 +185,27 @@ class _Load:
         self.client.together(*(partial(load, run) for run in runs), description="Loading runs")
 
     def _attempts(self, latest: Json, runs: list[Json], *, brief: bool) -> None:
-        self.attempts.extend(attempts.load(self.client, latest, runs, brief=brief))
+        for attempt in attempts.load(self.client, latest, runs, brief=brief):
+            timeouts.infer(self.client, attempt)
+            self.attempts.append(attempt)
 
     def _declare(self, run: Json) -> None:
         try:
             if (rows := declared.load(self.client, run)) is not None:
                 self.declared.append(rows)
+                self.records.workflows.update(rows.select("workflow_file", "workflow").rows())
         except CiwheelsError as error:
             self.records.note(f"The workflow file is missing: {error}", run)
 
     def _bases(self, pull: Json, run: Json) -> list[Json]:
         try:
-            return listing.bases(self.client, pull, run)
+            if found := listing.bases(self.client, pull, run):
+                return found
+            why = f"GitHub lists none. {_LAG}"
         except Refusal as refusal:
-            self.records.note(f"The base's run is missing: {refusal}", run)
-            return []
+            why = str(refusal)
+        self.records.note(f"The base's run is missing: {why}", run)
+        return []
 
     def _record(self, attempt: Attempt) -> None:
         run, records = attempt.run, self.records

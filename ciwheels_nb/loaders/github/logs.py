@@ -1,6 +1,7 @@
 """The logs worth reading: of the jobs that broke, and of their last green runs."""
 
 import hashlib
+import re
 from functools import partial
 from importlib.metadata import version
 from itertools import zip_longest
@@ -12,10 +13,11 @@ from ...domain.errors import CiwheelsError
 from ...domain.rules import Rules, builtin, explain
 from ...domain.tables import Tables
 from .. import cache, log
+from ..log.lines import STAMP
 from ..source import Source
-from . import attempts, fields
+from . import attempts, fields, timeouts
 from .attempts import Attempt
-from .client import Client, remembered
+from .client import PROXY_ADVICE, Client, keep, recall
 from .fields import Json
 from .pace import Refusal
 
@@ -42,12 +44,17 @@ def broken(attempt: Attempt, rules: Rules | None = None) -> list[Json]:
     return [job for job in attempt.jobs if fields.state(job) == "failed" or job["id"] in late]
 
 
+def _telling(client: Client, attempt: Attempt, rules: Rules | None) -> list[Json]:
+    """The broken jobs, and the longest that stopped for no known reason: it may have timed out."""
+    return broken(attempt, rules) + timeouts.unexplained(client, attempt)[:1]
+
+
 def load(
     client: Client, loaded: list[Attempt], asked: int | None, rules: Rules | None
 ) -> dict[int, Tables]:
     """What each log says, by job id. `loaded` is oldest first, and is told what is missing."""
     red = [
-        [(a, job) for job in broken(a, rules) if not fields.never_ran(job)]
+        [(a, job) for job in _telling(client, a, rules) if not fields.never_ran(job)]
         for a in reversed(loaded)
     ]
     # Every attempt gets its first log before any gets a second.
@@ -65,20 +72,20 @@ def load(
 
     def read(attempt: Attempt, job: Json) -> Tables | str:
         """The cache gets what was found, which is masked, and never the log itself."""
-
-        def scan() -> dict[str, list[Json]]:
-            text = _text(client, attempt, job, refusals)
-            tables = log.read_all([Source(f"{job['id']}.log", text)], rules)
-            return {name: rows.to_dicts() for name, rows in tables.items() if name in _TABLES}
-
+        # A finished job's log never changes, even in a run that goes on.
+        key = client.key(attempt.run, f"log {job['id']} {reader}")
         try:
-            # A finished job's log never changes, even in a run that goes on.
-            key = client.key(attempt.run, f"log {job['id']} {reader}")
-            return Tables.of(**remembered(key, scan))
+            if (found := recall(key)) is None:
+                text = _text(client, attempt, job, refusals)
+                tables = log.read_all([Source(f"{job['id']}.log", text)], rules)
+                found = {name: rows.to_dicts() for name, rows in tables.items() if name in _TABLES}
+                if text.endswith(b"\n"):  # or it was cut off on its way
+                    keep(key, found)
+            return Tables.of(**found)
         except Refusal as refusal:
             return str(refusal)
         except CiwheelsError:
-            return "what GitHub gave is empty or unreadable. Open the job's page."
+            return "what GitHub gave is unreadable. Open the job's page."
 
     results = client.together(*(partial(read, *job) for job in wanted), description="Reading logs")
     over = "one load reads only so many. Load the URL of a run or of a job for its logs."
@@ -106,7 +113,12 @@ def attach(tables: Tables, logs: dict[int, Tables]) -> Tables:
         )
 
     # A log repeats its job's annotations, so it only stands in for those that could not be fetched.
-    repeated = owned("annotations").join(
+    timed_out = (
+        owned("findings")
+        .filter(rule="job-timeout")
+        .with_columns(message="text", level=pl.lit("error"), role=pl.lit("cause"), line=None)
+    )
+    repeated = pl.concat([owned("annotations"), timed_out], how="diagonal_relaxed").join(
         tables.annotations, on="job_key", how="anti", maintain_order="left"
     )
     read = pl.col("github_id").is_in(list(logs))
@@ -118,24 +130,29 @@ def attach(tables: Tables, logs: dict[int, Tables]) -> Tables:
 
 
 def _text(client: Client, attempt: Attempt, job: Json, refusals: list[Refusal]) -> bytes:
-    """A log that is gone does not come back, and a refusal of access holds for all the others."""
-    gone = client.key(attempt.run, f"log {job['id']} gone", personal=True)
+    """An expired log does not come back, and a refusal of access holds for all the others."""
+    gone = client.key(attempt.run, f"log {job['id']} expired")
     if why := cache.read(gone):
         raise Refusal(why.decode())
     if refusals:
         raise Refusal(str(refusals[0]))
     try:
-        return client.content(f"actions/jobs/{job['id']}/logs", limits.LOG_BYTES)
+        text = client.content(f"actions/jobs/{job['id']}/logs", limits.LOG_BYTES)
     except Refusal as refusal:
         if refusal.status in (401, 403, 429):
             refusals.append(refusal)
-        if refusal.status not in (404, 410):
-            raise
-        lost = "it was deleted, or its runner never uploaded it. Re-run the job for a new one."
-        final = Refusal(str(refusal) if refusal.status == 410 else lost)
-        if attempts.finished(attempt.run):
-            cache.write(gone, str(final).encode())
-        raise final from None
+        if refusal.status == 410:
+            cache.write(gone, str(refusal).encode())
+        if refusal.status == 404:  # from the API if deleted, from the storage if never written
+            raise Refusal(
+                "it was deleted, or its runner has not uploaded it. If the job ended more than a "
+                "few minutes ago, re-run it for a new log."
+            ) from None
+        raise
+    # GitHub starts each line of a log with its time, and the whole with a byte order mark.
+    if not re.match(f"(?:\ufeff)?{STAMP}".encode(), text):
+        raise Refusal(f"what came is {'no log' if text else 'empty'}. {PROXY_ADVICE}")
+    return text
 
 
 def _last_green(loaded: list[Attempt], red: list[Job]) -> list[Job]:

@@ -45,12 +45,12 @@ class Pace:
             wait = self._reset - time.time() + 1
             if rest:
                 self._remaining -= 1
-        if rest and self._stopped:
+        if ours and self._stopped:
             raise Refusal(str(self._stopped), self._stopped.status)
         if self._failures[host] >= MOST_FAILURES:
             raise Refusal(f"{host} keeps failing. Load it again later to resume.")
         if spent:
-            self.hold(wait, rest=True)
+            self.hold(wait)
         # A signed link lasts a minute, so it cannot wait for the API's limit to lift.
         self._sleep(max(0, self._resume - time.monotonic()) if ours else 0)
 
@@ -69,22 +69,25 @@ class Pace:
                 renewed = reset != self._reset
                 self._remaining = remaining if renewed else min(self._remaining, remaining)
                 self._reset = reset
-        if after is not None and response.status_code in (403, *http.PASSING):
+        # GraphQL may report a limit with status 200.
+        if after is not None and (not rest or response.status_code in (403, *http.PASSING)):
             return after
+        if not rest and "secondary rate limit" in said:
+            return 60
         if response.status_code not in (403, 429):
             return None
         if remaining == 0 and reset:
-            return max(reset - time.time(), 0) + 1
+            # REST has an hourly budget apart from GraphQL's, and can stand in for it.
+            return max(reset - time.time(), 0) + 1 if rest else None
         secondary = response.status_code == 429 or "rate limit" in said.lower() or "abuse" in said
         return 60 if secondary else None
 
-    def hold(self, seconds: float, *, rest: bool, in_vain: bool = False) -> None:
+    def hold(self, seconds: float, *, in_vain: bool = False) -> None:
         """Hold all requests back for a while, or give up if that is too long or `in_vain`."""
         if seconds > LONGEST_WAIT or in_vain:
             minutes = words.count(max(1, round(seconds / 60)), "minute")
             text = f"GitHub's rate limit is used up. Load it again in {minutes} to resume"
-            refusal = Refusal(f"{text}{self._advice}.", 429)
-            raise self.stop(refusal) if rest else refusal  # GraphQL has a limit of its own
+            raise self.stop(Refusal(f"{text}{self._advice}.", 429))
         with self._lock:
             if seconds > 2 and self._resume < time.monotonic():
                 print(f"Waiting {words.duration(seconds)} for GitHub's rate limit", file=sys.stderr)
@@ -92,7 +95,7 @@ class Pace:
             self._resume = max(self._resume, time.monotonic() + seconds)
 
     def stop(self, refusal: Refusal) -> Refusal:
-        """Give this answer to every later REST request."""
+        """Give this answer to every later request to the API."""
         self._stopped = refusal
         return refusal
 

@@ -27,6 +27,7 @@ class Records:
         # Each job's annotations, with the name of their file or the job's id.
         self.annotations: list[tuple[str, list[Row]]] = []
         self.notes: list[tuple[str, Row | None]] = []
+        self.workflows: dict[str, str | None] = {}  # the name that each workflow file states
         self._stated_jobs: dict[int | None, int] = {}  # by run id
         self._stated_artifacts = 0
 
@@ -180,6 +181,13 @@ class Records:
             # Jobs that wait for others are not listed yet.
             run["all_jobs"] = run.get("all_jobs", False) and run["state"] != "running"
             run["partial"] = run.get("partial", False)
+            if (file := run.get("workflow_file")) and run.get("workflow") == run.get("title"):
+                # With `run-name`, REST gives a run's title as its workflow's name. Without it,
+                # the two are alike only in a run that has no commit or pull request as its title.
+                surely_a_title = run.get("event") == "push" or fields.proposed(run)
+                run["workflow"] = self.workflows.get(
+                    file, None if surely_a_title else run.get("title")
+                )
             pull = pulls.get(run.get("sha"))
             if pull and (fields.proposed(run) or run.get("branch") != pull["base_branch"]):
                 run.update(pull=pull["number"], **{k: pull[k] for k in ("base_branch", "base_sha")})

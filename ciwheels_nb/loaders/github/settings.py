@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from requests import PreparedRequest
 
 from ...domain.errors import CiwheelsError
-from .address import Address, host_of, named_hosts, setting
+from .address import Address, host_of, is_githubs, named_hosts, setting
 
 _PUBLIC = ("GH_TOKEN", "GITHUB_TOKEN")
 _ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -58,10 +58,11 @@ def server_for(address: Address) -> Server:
     variables: tuple[str, ...] = (
         _ENTERPRISE if host != "github.com" and host in named_hosts() else ()
     )
-    if api == (given or "https://api.github.com"):
-        variables += _PUBLIC
+    if api == given or (not given and is_githubs(host)):
+        # The order is gh's: on GitHub's own hosts, GH_TOKEN comes first.
+        variables = _PUBLIC + variables if is_githubs(host) else variables + _PUBLIC
     # A login is for the host's own API, not for one that a setting puts in its place.
-    login = api == usual and (host == "github.com" or bool(variables))
+    login = api == usual and (is_githubs(host) or bool(variables))
     if not api.startswith("https://") and not is_loopback(api):
         token, sign_in = Token(), "set GITHUB_API_URL to an https address, as a token needs one"
     elif variables or login:
@@ -83,7 +84,7 @@ def is_loopback(url: str) -> bool:
 
 
 def _usual_api(host: str, scheme: str) -> str:
-    if host == "github.com" or host.endswith(".ghe.com"):
+    if is_githubs(host):
         return f"https://api.{host}"
     return f"{scheme if is_loopback(f'//{host}') else 'https'}://{host}/api/v3"
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from ...domain.tables import Tables
 from ..source import Source
 
+DEFAULT_MINUTES = 360.0  # GitHub's limit for a job that sets no `timeout-minutes`
+
 _KEYS = "name|run-name|on|env|defaults|permissions|concurrency|jobs"
 _OPENING = re.compile(rf"""(?:\s++|(?:#|```)[^\r\n]*+|---|%YAML 1\.2)*+["']?(?:{_KEYS})["']? *:""")
 _JOBS = re.compile(r"""(?<![^\r\n]) *+["']?jobs["']? *+:""")
@@ -30,3 +32,15 @@ def read(source: Source, *, fetch: Callable[[str], Source | None] | None = None)
     from .rows import declared_rows  # imports the YAML parser, which other sources do not need
 
     return Tables.of(declared=declared_rows(source, fetch))
+
+
+def time_limits(source: Source, fetch: Callable[[str], Source | None]) -> list[tuple[str, float]]:
+    """For each job, an fnmatch pattern of its name, and the minutes that it may take."""
+    from ..expression.values import InvalidError
+    from .jobs import Expander, Job, workflow_of
+
+    try:
+        jobs = list(Expander(fetch).jobs(workflow_of(source), Job()))
+    except InvalidError:
+        return []
+    return [((j.pattern or j.name).replace("[", "[[]"), j.minutes or DEFAULT_MINUTES) for j in jobs]

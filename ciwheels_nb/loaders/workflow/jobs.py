@@ -50,6 +50,7 @@ class Job:
     caveat: str | None = None
     labels: tuple[str, ...] = ()
     uploads: tuple[str, ...] = ()
+    minutes: float | None = None  # its `timeout-minutes`, where the file settles that
 
 
 def workflow_of(source: Source) -> dict[str, Any]:
@@ -152,13 +153,20 @@ class Expander:
         self.evaluator.spend(len(steps) // 8)
         names = [_mapping(step.get("with")).get("name", "artifact") for step in _uploading(steps)]
         uploads = self.evaluator.render(names, {**contexts, "runner": runner})
-        yield replace(job, labels=labels, uploads=tuple(shape(name).strip() for name in uploads))
+        limit = self.evaluator.render(spec.get("timeout-minutes"), contexts)
+        yield replace(
+            job,
+            labels=labels,
+            uploads=tuple(shape(name).strip() for name in uploads),
+            minutes=limit if isinstance(limit, float) else None,
+        )
 
     def calling(self, spec: dict[str, Any], job: Job, contexts: Contexts) -> Iterator[Job]:
         uses = text(spec["uses"]).strip()
         given = self.evaluator.render(_mapping(spec.get("with")), contexts)
         passing = replace(job, inputs=job.inputs | given)
-        local = re.fullmatch(r"\./(\.github/workflows/[^/\\:\x00]{1,200}\.ya?ml)", uses)
+        # Both `./` and `$/` stand for the caller's own repository.
+        local = re.fullmatch(r"[.$]/(\.github/workflows/[^/\\:\x00]{1,200}\.ya?ml)", uses)
         file = PurePosixPath(uses).name
         if local and (file in job.calls or len(job.calls) + 1 >= limits.WORKFLOW_DEPTH):
             raise InvalidError(
