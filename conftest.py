@@ -16,12 +16,13 @@ settings.load_profile("quick")
 
 
 def pytest_configure(config):
-    """No test may see the user's tokens, cache or Jupyter settings."""
+    """No test may see the user's tokens, cache, indexes or Jupyter settings."""
     home = tempfile.mkdtemp(prefix="ciwheels-tests-")
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
     for name in list(os.environ):
-        if name.startswith(("GH_", "GITHUB_")):
+        if name.startswith(("GH_", "GITHUB_", "PIP_", "UV_", "SSL_CERT_")):
             del os.environ[name]
+    os.environ.update(PIP_CONFIG_FILE=os.devnull, UV_NO_CONFIG="1")
     for name in (
         *("CIWHEELS_CACHE_DIR", "GH_CONFIG_DIR", "IPYTHONDIR"),
         *("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"),

@@ -8,7 +8,8 @@ from contents_wheels import NAME, cuda_library, elf, noise, served, wheel
 import ciwheels_nb as cw
 from ciwheels_nb import compare, inspect
 from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.loaders.contents import locate, read, remote
+from ciwheels_nb.loaders import installers
+from ciwheels_nb.loaders.contents import locate, read
 
 MEMBERS = {
     "demo/a.so": cuda_library("sm_80 compute_80"),
@@ -247,6 +248,6 @@ def test_an_artifact_on_github(path, tmp_path, monkeypatch):
         ("https://index.example:8443/files/a.whl", None),
     ],
 )
-def test_an_indexs_login_goes_to_its_own_files_alone(monkeypatch, url, sent):
-    monkeypatch.setenv("PIP_INDEX_URL", "https://me:pw@index.example/simple")
-    assert remote._with_login(url) == (sent or url)
+def test_an_indexs_login_goes_to_its_own_files_alone(url, sent):
+    indexes = ["https://you:pw@index.example/other", "https://me:pw@index.example/files/simple"]
+    assert installers._with_login(url, indexes) == (sent or url)

@@ -1,14 +1,21 @@
 import base64
 import contextlib
+import os
+import shutil
+import ssl
+import subprocess
+import sys
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pypi_simple
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from published_files import html_page, json_page, write_wheel
 
+import ciwheels_nb as cw
 from ciwheels_nb.analysis.releases import changes
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
@@ -71,8 +78,7 @@ def test_an_odd_name_is_noted_and_the_rest_load(odd):
     assert loaded.notes["note"].to_list() == [f"Left out 1 file whose name is no wheel's: {odd}."]
 
 
-def test_a_cut_off_page_is_refused_or_marked():
-    assert "cut off" in read(html_page(NAMES)[:-60]).notes["note"][0]
+def test_a_cut_off_json_page_is_refused():
     with pytest.raises(CiwheelsError, match="page: it is cut off"):
         read(json_page(NAMES)[:-20])
 
@@ -150,24 +156,28 @@ def test_any_page_gives_an_answer_or_a_clear_error(names, page, cut):
 
 
 @contextlib.contextmanager
-def serving(routes):
-    """A loopback index. A route is a page, or a status with a Location."""
+def serving(routes, tls=None, paths=None):
+    """A loopback index. A route is a page, a file, or a status with a Location."""
     logins = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             logins.append(self.headers["Authorization"])
+            if paths is not None:
+                paths.append(self.path)
             answer = routes.get(self.path, (404, ""))
-            status, location, body = (200, "", answer) if isinstance(answer, str) else (*answer, "")
+            status, location, body = (*answer, "") if type(answer) is tuple else (200, "", answer)
             self.send_response(status)
             self.send_header("Location", location)
             self.end_headers()
-            self.wfile.write(body.encode())
+            self.wfile.write(body.encode() if isinstance(body, str) else body)
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}", logins
@@ -215,6 +225,211 @@ def test_a_fetch_that_fails_says_why_without_the_login(monkeypatch, spec, passwo
         with pytest.raises(CiwheelsError, match=message) as caught:
             index.fetch(spec)
     assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "ends", [("<html><body>", "</body></html>"), ("", "")], ids=["html", "bare"]
+)
+def test_an_html_page_that_is_cut_off_is_an_error(tmp_path, ends):
+    first, second = (f'<a href="{name}">{name}</a>\n' for name in NAMES[1:])
+    start = ends[0] + first
+    # A page without <html> that is cut between two links looks whole.
+    for kept in range(0 if ends[0] else 1, len(second) - 1):
+        (tmp_path / "page.html").write_text(start + second[:kept])
+        with pytest.raises(CiwheelsError, match="cut off"):
+            cw.load(tmp_path / "page.html")
+    with serving({"/a/": start + second[:-9], "/b/": start + second + ends[1]}) as (host, _):
+        with pytest.raises(CiwheelsError, match="cut off"):
+            cw.load(f"http://{host}/a/")
+        assert cw.load(f"http://{host}/b/").wheels.height == 1
+
+
+def test_links_start_from_the_pages_base(tmp_path):
+    page = html_page([PLAIN], "").replace("<body>", '<head><base href="BASE"></head><body>')
+    page = page.replace('.whl"', '.whl?sig=1&amp;b=2#sha256=00"')
+    (tmp_path / "page.html").write_text(page.replace("BASE", "https://files.example.org/a/"))
+    (url,) = index.read_all(sources(tmp_path / "page.html")).wheels["url"]
+    assert url.startswith(f"https://files.example.org/a/{PLAIN}?")
+    wheel = write_wheel(tmp_path, PLAIN).read_bytes()
+    routes = {"/demo/": page.replace("BASE", "../files/"), f"/files/{PLAIN}?sig=1&b=2": wheel}
+    with serving(routes) as (host, _):
+        assert cw.inspect(f"http://{host}/demo/").members.height == 1
+
+
+@pytest.fixture
+def configure(tmp_path, monkeypatch):
+    """Sets up pip and uv from files and variables, in which `~a` is the address of index a.
+
+    Indexes a, b and `public` each have a project "demo", whose build tag names the index. It
+    gives the list of what `public` was asked.
+    """
+    pages = {
+        f"/{name}/demo/": html_page([f"demo-1.0-1{name}-py3-none-any.whl"])
+        for name in ("a", "b", "public")
+    }
+    asked = []
+    for name in ("PIP_CONFIG_FILE", "UV_NO_CONFIG"):
+        monkeypatch.delenv(name)
+    for name, folder in {"HOME": "", "XDG_CONFIG_HOME": "user", "XDG_CONFIG_DIRS": "xdg"}.items():
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
+    monkeypatch.setattr("ciwheels_nb.loaders.installers.ETC", tmp_path / "etc")
+    (tmp_path / "work/sub").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "work/sub")
+    with (
+        serving(pages | {"/locked/demo/": (401, "")}) as (private, _),
+        serving(pages, paths=asked) as (public, _),
+    ):
+        monkeypatch.setattr(pypi_simple, "PYPI_SIMPLE_ENDPOINT", f"http://{public}/public/")
+
+        def configure(settings):
+            for name, text in settings.items():
+                text = text.replace("~public", f"http://{public}/public")
+                text = text.replace("~", f"http://me:secret@{private}/")
+                if name.isupper():
+                    monkeypatch.setenv(name, text)
+                else:
+                    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+                    (tmp_path / name).write_text(text)
+            return asked
+
+        yield configure
+
+
+LINUX = pytest.mark.skipif(sys.platform != "linux", reason="the settings' places are Linux's")
+PIP_A, PIP_B = "[global]\nindex-url = ~a", "[global]\nindex-url = ~b"
+UV_A, UV_B = (f'[[index]]\nurl = "~{name}"\ndefault = true' for name in "ab")
+EXPLICIT = '[[tool.uv.index]]\nname = "own"\nurl = "~a"\nexplicit = true\n'
+PROJECT = "work/pyproject.toml"
+
+
+@LINUX
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"xdg/pip/pip.conf": PIP_A},
+        {"xdg/pip/pip.conf": PIP_B, "etc/pip.conf": PIP_A},
+        {"etc/pip.conf": PIP_B, ".pip/pip.conf": PIP_A},
+        {".pip/pip.conf": PIP_B, "user/pip/pip.conf": PIP_A},
+        {"user/pip/pip.conf": PIP_B, "venv/pip.conf": PIP_A},
+        {"venv/pip.conf": PIP_B, "work/x.ini": PIP_A, "PIP_CONFIG_FILE": "../x.ini"},
+        {"etc/pip.conf": PIP_A, ".pip/pip.conf": PIP_B, "x": "", "PIP_CONFIG_FILE": "../../x"},
+        {"etc/pip.conf": "[install]\nindex_url: ~a", "venv/pip.conf": PIP_B},
+        {"venv/pip.conf": PIP_A + "\n[search]\nindex-url = ~b", "PIP_INDEX_URL": ""},
+        {"venv/pip.conf": "[install]\nindex-url = ~b", "PIP_INDEX_URL": "~a"},
+        {"venv/pip.conf": "[global]\nextra-index-url =\n  ~empty\n  file:///store\n  ~a"},
+        {"PIP_INDEX_URL": "~a", "PIP_EXTRA_INDEX_URL": "~public"},
+        {"UV_DEFAULT_INDEX": "own=~a", "UV_INDEX_URL": "~b"},
+        {"UV_INDEX_URL": "~a", "work/uv.toml": UV_B},
+        {"UV_INDEX": "~empty own=~a ~b", "UV_DEFAULT_INDEX": "~b"},
+        {"UV_EXTRA_INDEX_URL": "~a"},
+        {"work/uv.toml": UV_A, "user/uv/uv.toml": UV_B},
+        {"work/uv.toml": 'index-url = "~b"', "user/uv/uv.toml": UV_A},
+        {"work/uv.toml": 'index-url = "~b"\n[pip]\nindex-url = "~a"'},
+        {"etc/uv/uv.toml": UV_A},
+        {"work/uv.toml": UV_B, "work/x.toml": UV_A, "UV_CONFIG_FILE": "../x.toml"},
+        {PROJECT: '[[tool.uv.index]]\nurl = "~a"', "work/sub/pyproject.toml": "[tool.uv]"},
+        {PROJECT: EXPLICIT + '[tool.uv.sources]\nDemo = {index = "own"}', "PIP_INDEX_URL": "~b"},
+        {"PIP_INDEX_URL": "~public", "UV_DEFAULT_INDEX": "~a"},
+        {"PIP_INDEX_URL": "~a/", "UV_DEFAULT_INDEX": "~a"},
+    ],
+    ids=str,
+)
+def test_a_project_comes_from_the_index_that_pip_or_uv_would_use(configure, settings):
+    asked_in_public = configure(settings)
+    assert cw.load("pypi:demo").wheels["filename"].to_list() == ["demo-1.0-1a-py3-none-any.whl"]
+    assert asked_in_public == []
+
+
+@LINUX
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"venv/pip.conf": "[global]\nindex-url = ~empty"}, "answered 404"),
+        ({"UV_DEFAULT_INDEX": "~empty"}, "answered 404"),
+        ({"UV_INDEX": "~locked"}, "answered 401"),
+        ({"work/uv.toml": '[[index]]\nurl = "~empty"\nformat = "flat"'}, "answered 404"),
+        ({"UV_INDEX": "../wheels"}, "not a web address"),
+        ({"PIP_NO_INDEX": "yes"}, "no-index is set"),
+        ({PROJECT: "[tool.uv]\nno-index = true"}, "no-index is set"),
+        ({PROJECT: EXPLICIT + "default = true"}, "leave no index"),
+        ({PROJECT: '[tool.uv.sources]\ndemo = [{index = "own"}]'}, "Define that index"),
+        ({"PIP_INDEX_URL": "~a", "UV_DEFAULT_INDEX": "~b"}, "pip and uv use different"),
+        ({"PIP_INDEX_URL": "~a", "PIP_EXTRA_INDEX_URL": "~b"}, "may be unrelated"),
+        ({"venv/pip.conf": "index-url = ~a"}, "pip.conf cannot be read"),
+        ({"work/uv.toml": "index-url = ~a"}, "uv.toml cannot be read"),
+        ({"work/uv.toml": 'index = "~a"'}, "uv.toml cannot be read"),
+    ],
+    ids=str,
+)
+def test_in_doubt_the_name_does_not_go_to_the_public_index(configure, settings, message):
+    asked_in_public = configure(settings)
+    with pytest.raises(CiwheelsError, match=f"pypi:demo: .*{message}") as caught:
+        cw.load("pypi:demo")
+    assert asked_in_public == []
+    assert "secret" not in str(caught.value)
+
+
+@LINUX
+@pytest.mark.parametrize(
+    ("settings", "warned"),
+    [
+        ({PROJECT: EXPLICIT + '[tool.uv.sources]\nother = {index = "own"}'}, False),
+        ({"venv/pip.conf": PIP_A, "PIP_CONFIG_FILE": os.devnull}, False),
+        ({"work/uv.toml": UV_A, "UV_NO_CONFIG": "1"}, False),
+        ({"UV_INDEX": "~empty"}, True),
+        ({"PIP_INDEX_URL": "~empty", "PIP_EXTRA_INDEX_URL": "~public"}, True),
+    ],
+    ids=str,
+)
+def test_the_public_index_is_the_last_resort_and_that_is_said(configure, settings, warned):
+    configure(settings)
+    builds = cw.load("pypi:demo")
+    assert builds.wheels["filename"].to_list() == ["demo-1.0-1public-py3-none-any.whl"]
+    assert ("somebody else's" in builds.coverage().to_markdown()) == warned
+
+
+def test_uvs_login_goes_to_the_page_and_the_wheel(tmp_path, monkeypatch):
+    wheel = write_wheel(tmp_path, PLAIN).read_bytes()
+    routes = {"/demo/": html_page([PLAIN], "/"), f"/{PLAIN}": wheel}
+    with serving(routes) as (host, logins), serving({}) as (public, _):
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"my-own=http://{host}")
+        monkeypatch.setenv("UV_INDEX_MY_OWN_USERNAME", "me@work")
+        monkeypatch.setenv("UV_INDEX_MY_OWN_PASSWORD", "s/ecret")
+        monkeypatch.setattr(pypi_simple, "PYPI_SIMPLE_ENDPOINT", f"http://{public}/")
+        cw.inspect("pypi:demo")
+    assert logins == ["Basic " + base64.b64encode(b"me@work:s/ecret").decode()] * 2
+
+
+def certificate(folder, name):
+    """A server's context, and the file that a client must trust to accept it."""
+    key, public = folder / f"{name}.key", folder / f"{name}.pem"
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 "
+        f"-subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*command.split(), "-keyout", key, "-out", public], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(public, key)
+    return context, str(public)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+@pytest.mark.parametrize("setting", ["PIP_CERT", "SSL_CERT_FILE", "PIP_CONFIG_FILE"])
+def test_a_private_authority_is_trusted_beside_the_usual_ones(tmp_path, monkeypatch, setting):
+    (own, own_file), (usual, usual_file) = (certificate(tmp_path, n) for n in ("own", "usual"))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", usual_file)
+    (config := tmp_path / "pip.conf").write_text(f"[global]\ncert = {own_file}")
+    routes = {"/demo/": html_page([PLAIN], "/")}
+    routes[f"/{PLAIN}"] = write_wheel(tmp_path, PLAIN).read_bytes()
+    with serving(routes, own) as (host, _), serving(routes, usual) as (other, _):
+        with pytest.raises(CiwheelsError, match="certificate was not accepted"):
+            cw.inspect(f"https://{host}/demo/")
+        monkeypatch.setenv(setting, str(config) if setting == "PIP_CONFIG_FILE" else own_file)
+        assert cw.inspect(f"https://{host}/demo/").members.height == 1
+        assert cw.inspect(f"https://{other}/demo/").members.height == 1
+        with pytest.raises(CiwheelsError, match="certificate was not accepted"):
+            cw.inspect(f"https://{host.replace('127.0.0.1', 'localhost')}/demo/")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """HTTP for every loader: one pool of connections, retries, and errors that hide credentials."""
 
 import io
+import os
 import re
+import ssl
 import threading
 import time
 import warnings
@@ -9,13 +11,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from http.client import HTTPResponse
+from pathlib import Path
 from typing import Any, TypeVar
 
 import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ReadTimeoutError
+from urllib3.util import create_urllib3_context
 
 from ..domain.errors import CiwheelsError
 
@@ -28,7 +32,7 @@ PASSING = (429, 500, 502, 503, 504)  # statuses that another try may cure
 _SLASHED_LOGIN = re.compile(r"^([a-zA-Z]+://)?+[^/:\[]*:(?:[^/]*/[^?#]*|(?!\d+/)[^/@]*/[^@]*)@")
 _CAUSES: dict[Any, str] = {
     requests.exceptions.SSLError: "its certificate was not accepted. If the host has a private "
-    "authority, set REQUESTS_CA_BUNDLE to its certificate.",
+    "authority, set SSL_CERT_FILE to its certificate.",
     requests.exceptions.ProxyError: "the proxy did not answer. Check HTTPS_PROXY.",
     (requests.Timeout, ReadTimeoutError): "it did not answer in time. Try again later.",
     requests.TooManyRedirects: "it redirects without end. Check the address.",
@@ -53,16 +57,19 @@ def request(
     method: str,
     url: str,
     consume: Callable[[requests.Response], None] | None = None,
+    trust: str | None = None,
     **options: Any,
 ) -> requests.Response:
     """`requests.request`, tried again after a 5xx, a brief 429 or a dropped connection.
 
     urllib3's `Retry` stops at the headers, so it would miss a body that is cut off. `consume`
-    reads a streamed body, and is called again if that happens.
+    reads a streamed body, and is called again if that happens. `trust` names certificates to
+    accept beside SSL_CERT_FILE's and those that requests accepts.
     """
+    session = _session(trust, os.environ.get("SSL_CERT_FILE"))
     for pause in (*PAUSES, None):
         try:
-            response = _session().request(method, url, timeout=TIMEOUT, **options)
+            response = session.request(method, url, timeout=TIMEOUT, **options)
             if consume:
                 with response:
                     consume(response)
@@ -165,18 +172,33 @@ def progress(description: str, total: float | None, unit: str) -> Any:
 
 
 @cache
-def _session() -> requests.Session:
+def _session(*certificates: str | None) -> requests.Session:
     session = requests.Session()
     session.headers["User-Agent"] = "ciwheels-nb"
     for scheme in ("http://", "https://"):
-        session.mount(scheme, _Adapter(pool_maxsize=32))
+        session.mount(scheme, _Adapter(certificates))
     return session
 
 
 class _Adapter(HTTPAdapter):
+    def __init__(self, certificates: Iterable[str | None]) -> None:
+        super().__init__(pool_maxsize=32)
+        self.certificates = [os.path.expanduser(path) for path in certificates if path]  # noqa: PTH111
+
+    @cached_property
+    def context(self) -> ssl.SSLContext:
+        """urllib3 adds requests' own authorities to it, so public hosts still work."""
+        context = create_urllib3_context()
+        for path in self.certificates:
+            with suppress(OSError):  # if it was needed, the request's error says so
+                context.load_verify_locations(*((None, path) if Path(path).is_dir() else (path,)))
+        return context
+
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **options)
         pool.ConnectionCls = _with_rate_check(type(pool).ConnectionCls)
+        if self.certificates and pool.scheme == "https":
+            pool.conn_kw["ssl_context"] = self.context
         return pool
 
 

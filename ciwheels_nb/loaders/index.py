@@ -1,10 +1,9 @@
 """An index's project page, in HTML (PEP 503) or JSON (PEP 691), saved or live."""
 
 import json
-import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
-from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import unquote, urljoin
 
@@ -21,8 +20,11 @@ _SPEC = re.compile(r"pypi:\s*([A-Za-z0-9][\w.-]*)\s*(?:==\s*([\w.!+-]+))?\s*", r
 _ADVICE = {
     401: "Put your login in the URL or in ~/.netrc.",
     403: "Check the project's name, and your login if the index is private.",
-    404: "Check the project's name, and PIP_INDEX_URL if you set it.",
 }
+_FROM_PYPI = (
+    "{name} was read from PyPI, since there is nothing at {asked}. "
+    "If your project is private, this one is somebody else's."
+)
 
 File = dict[str, Any]
 
@@ -40,20 +42,14 @@ def read_all(sources: Iterable[Source]) -> Tables:
     from ..domain.wheels import wheel_rows
 
     files: list[File] = []
-    notes = []
     for source in sources:
-        text = source.text()
         location = source.path.absolute().as_posix() if source.path else source.name
-        files += _files(source, text, location=location)
-        if re.search(r"(?i)<body", text) and not re.search(r"(?i)</(body|html)>", text):
-            notes.append({"note": f"{source.name} is cut off, so files may be missing from it."})
-    tables = wheel_rows(files)
-    return tables.having(notes=[*tables.notes.iter_rows(named=True), *notes])
+        files += _files(source, source.text(), location=location)
+    return wheel_rows(files)
 
 
 def fetch(spec: str) -> Tables:
     """The files of `pypi:PROJECT`, `pypi:PROJECT==VERSION` or a project page's URL."""
-    from packaging.utils import canonicalize_name
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
     from ..domain.wheels import wheel_rows
@@ -62,29 +58,68 @@ def fetch(spec: str) -> Tables:
     site = urljoin(PYPI_SIMPLE_ENDPOINT, "/")
     if found := re.match(re.escape(site) + r"project/([\w.-]+)", spec):
         spec = f"pypi:{found[1]}"
-    name, url, version = http.public(spec), spec, None
+    name, groups, version = http.public(spec), [[spec]], None
     if spec.lower().startswith("pypi:"):
         if not (found := _SPEC.fullmatch(spec)):
             raise CiwheelsError(f"{name}: write pypi:PROJECT or pypi:PROJECT==VERSION.")
-        index = os.environ.get("PIP_INDEX_URL") or PYPI_SIMPLE_ENDPOINT
-        url, version = f"{index.rstrip('/')}/{canonicalize_name(found[1])}/", found[2]
-    if "@" in http.public(url):  # the password is still there, so the address cannot be quoted
-        raise CiwheelsError("An index's address has a / in its login. Write that as %2F.")
-    source, base = _download(name, url)
+        groups, version = _pages(name, found[1], PYPI_SIMPLE_ENDPOINT), found[2]
+    url, source, base = _first(name, groups)
     files = _files(source, source.text(limits.TEXT_BYTES), location=http.public(url), base=base)
+    notes = []
     if url.startswith(site):
         files = [file | {"host": "pypi"} for file in files]
+        if asked := [http.public(page) for group in groups[:-1] for page in group]:
+            notes = [{"note": _FROM_PYPI.format(name=name, asked=words.listing(asked))}]
     tables = wheel_rows(files)
+    tables = tables.having(notes=[*tables.notes.iter_rows(named=True), *notes])
     return _only(tables, version, name) if version else tables
 
 
-def _download(name: str, url: str) -> tuple[Source, str]:
-    """The page and its address after redirects. requests sends a URL's login to its host alone."""
-    from . import http
+def _pages(name: str, project: str, public: str) -> list[list[str]]:
+    from packaging.utils import canonicalize_name
 
+    from . import installers
+
+    project = canonicalize_name(project)
+    try:
+        groups = installers.indexes_for(project, public)
+    except CiwheelsError as error:
+        raise CiwheelsError(f"{name}: {error}") from None
+    return [[f"{index.rstrip('/')}/{project}/" for index in group] for group in groups]
+
+
+def _first(name: str, groups: list[list[str]]) -> tuple[str, Source, str]:
+    """The one page that exists in the first group that has any. Only a 404 leads on to the next."""
+    from . import http
+    from .installers import GIVE_PAGE
+
+    for group in groups:
+        found = [(url, *page) for url in group if (page := _download(name, url))]
+        if len(found) > 1:
+            pages = words.listing([http.public(url) for url, _, _ in found])
+            raise CiwheelsError(f"{name}: {pages} all exist, and may be unrelated. {GIVE_PAGE}")
+        if found:
+            return found[0]
+    asked = words.listing([http.public(url) for group in groups for url in group])
+    cause = f"{asked} answered 404" if asked else "uv's settings leave no index for it"
+    raise CiwheelsError(f"{name}: {cause}. Check the project's name, and pip's and uv's indexes.")
+
+
+def _download(name: str, url: str) -> tuple[Source, str] | None:
+    """The page and its address after redirects. requests sends a URL's login to its host alone."""
+    from . import http, installers
+
+    if "@" in http.public(url):  # the password is still there, so the address cannot be quoted
+        raise CiwheelsError("An index's address has a / in its login. Write that as %2F.")
+    if not installers.is_web(url):
+        raise CiwheelsError(
+            f"{name}: {http.public(url)} is not a web address. {installers.GIVE_PAGE}"
+        )
     body, cause = bytearray(), None
-    with http.get(url, headers={"Accept": _ACCEPT}, stream=True) as response:
-        if (status := response.status_code) != 200:
+    with installers.get(url, {"Accept": _ACCEPT}) as response:
+        if (status := response.status_code) == 404:
+            return None
+        if status != 200:
             advice = _ADVICE.get(status, "Try again later.")
             raise CiwheelsError(f"{name}: {http.public(url)} answered {status}. {advice}")
         try:
@@ -112,7 +147,7 @@ def _only(tables: Tables, version: str, name: str) -> Tables:
 
 def _files(source: Source, text: str, *, location: str, base: str = "") -> list[File]:
     try:
-        listed = _json_files(text) if text.lstrip().startswith("{") else _html_files(text)
+        listed = _json_files(text) if text.lstrip().startswith("{") else _html_files(text, base)
         # Only PyPI and its mirrors number their pages.
         host = "pypi" if '"_last-serial"' in text or "<!--SERIAL " in text else "index"
         common = {"stage": "published", "host": host, "location": location}
@@ -145,11 +180,19 @@ def _json_files(text: str) -> Iterator[File]:
         }
 
 
-def _html_files(text: str) -> Iterator[File]:
-    parser = _Links()
-    parser.feed(text)
-    for link in parser.links:
-        href = link.get("href") or ""
+def _html_files(text: str, base: str) -> Iterator[File]:
+    # Importing it takes 0.1 s, which a saved JSON page is spared.
+    from pypi_simple import UnsupportedRepoVersionError, parse_links_stream
+
+    if _is_cut_off(text):
+        raise ValueError
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a newer minor version of the format
+            links = list(parse_links_stream([text], base or None))
+    except UnsupportedRepoVersionError:
+        raise ValueError from None
+    for found in links:
+        href, link = found.url, found.attrs
         # pip, too, goes by the address and not by the link's text.
         filename = unquote(re.split(r"[#?]", href)[0].rpartition("/")[2])
         digest = re.search(r"#sha256=([0-9a-f]{64})", href)
@@ -163,14 +206,14 @@ def _html_files(text: str) -> Iterator[File]:
         }
 
 
-class _Links(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.links: list[dict[str, str | None]] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a":
-            self.links.append(dict(attrs))
+def _is_cut_off(html: str) -> bool:
+    """Parsers accept any part of a page, so look for a tag, a link or a page that never ends."""
+    html = html.lower()
+    return (
+        html.rfind("<") > html.rfind(">")
+        or len(re.findall(r"<a[\s>]", html)) > len(re.findall(r"</a\s*>", html))
+        or bool(re.search(r"<(html|body)", html) and not re.search(r"</(html|body)", html))
+    )
 
 
 def _text(value: object) -> str | None:

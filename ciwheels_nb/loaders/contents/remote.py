@@ -1,7 +1,6 @@
 """A wheel on a server, read like a file through ranged requests."""
 
 import io
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +12,7 @@ import urllib3
 
 from ...domain import limits, words
 from ...domain.errors import CiwheelsError
-from .. import http
+from .. import http, installers
 
 TAIL_BYTES = 1 << 17  # more than the longest zip comment, and the whole directory of most wheels
 GAP_BYTES = 1 << 18  # reading past this much is quicker than another request
@@ -112,7 +111,7 @@ def _get(url: str, start: int = 0, end: int | None = None) -> requests.Response:
     headers = {"Accept-Encoding": "identity"}
     if end is not None:
         headers["Range"] = f"bytes={start}-{end - 1}"
-    response = http.get(_with_login(url), headers=headers, stream=True)
+    response = installers.get(url, headers)
     refused_range = end is not None and response.status_code in (400, 416, 501)
     if response.status_code not in (200, 206) and not refused_range:
         response.close()
@@ -121,15 +120,6 @@ def _get(url: str, start: int = 0, end: int | None = None) -> requests.Response:
             "Check the address, or download the wheel and give its path."
         )
     return response
-
-
-def _with_login(url: str) -> str:
-    """Stored addresses have no login, so a private index's own files get it back here."""
-    login = re.match(r"(https?://)[^/]*@([^/]+/)", os.environ.get("PIP_INDEX_URL", "") + "/")
-    if login is None:
-        return url
-    origin = login[1] + login[2]
-    return login[0] + url.removeprefix(origin) if url.startswith(origin) else url
 
 
 def _read(url: str, response: requests.Response, size: int) -> bytes:
