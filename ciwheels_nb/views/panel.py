@@ -12,12 +12,13 @@ import polars as pl
 import traitlets
 
 from ..domain.errors import CiwheelsError
-from .blocks import Block, Chart
+from .blocks import Block, Chart, Note
 from .render import html, notebook
 from .view import View
 
 WRAP = {"flex_flow": "row wrap"}
 _CSV_ROWS = 5000
+_ONLINE = "These charts load their script from the internet, as vl-convert-python is not installed."
 
 
 @contextmanager
@@ -117,8 +118,12 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         return self._pages[i]
 
     def _chart(self, i: int, chart: Any) -> alt.JupyterChart:
-        if i == len(self._charts):
+        try:
             alt.JupyterChart.enable_offline()
+        except ImportError:
+            if i == 0:
+                self._answer.value += html.fragment([Note(_ONLINE)])
+        if i == len(self._charts):
             widget = alt.JupyterChart(chart, embed_options={"actions": False, "renderer": "svg"})
             widget.layout.overflow = "auto"
             self._charts.append(widget)

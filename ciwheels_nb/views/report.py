@@ -80,9 +80,11 @@ class Report:
 
 @cache
 def _vega() -> str:
-    """Bundling takes over a second."""
-    import vl_convert
-
+    """Empty where vl-convert is not installed. Bundling takes over a second."""
+    try:
+        import vl_convert
+    except ImportError:
+        return ""
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
@@ -110,6 +112,8 @@ def _telling(tables: Tables) -> list[str]:
 
 
 def _block(block: Block) -> str:
+    if isinstance(block, Chart) and not _vega():
+        block = Note(f"A chart is left out, since it needs vl-convert-python: {block.description}")
     if isinstance(block, Chart):
         # A "</script>" in a job's name would end the element.
         spec = json.dumps(block.build().to_dict(), sort_keys=True).replace("<", "\\u003c")

@@ -9,9 +9,8 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
-
-import lz4.block
 
 from .image import Image, MalformedError
 from .sections import Span
@@ -92,12 +91,38 @@ def _has_kernels(payload: bytes, flags: int, raw: int) -> bool:
     """nvcc's link step, and a source file with only host code, leave containers without any."""
     try:
         if flags & LZ4:
-            payload = lz4.block.decompress(payload, uncompressed_size=raw)
+            payload = _lz4_block(payload, raw)
         elif flags & ZSTD:
             payload = zstd.ZstdDecompressor().decompress(payload, EMPTY_BYTES)
-    except (lz4.block.LZ4BlockError, zstd.ZstdError):
+    except (ValueError, StopIteration, zstd.ZstdError):
         return True  # NVIDIA's own libraries obscure some entries
     return any(mark in payload for mark in (b".text.", b".entry", b".func"))
+
+
+def _lz4_block(packed: bytes, size: int) -> bytes:
+    """Unpack the "LZ4 Block Format". The lz4 package lacks wheels, and these blocks are small."""
+    stream, out = iter(packed), bytearray()
+
+    def length(first: int) -> int:
+        total, more = first, first == 15
+        while more:
+            total += (byte := next(stream))
+            more = byte == 255
+        if len(out) + total > size:
+            raise ValueError("the block is longer than stated")
+        return total
+
+    for token in stream:
+        out.extend(islice(stream, length(token >> 4)))
+        if len(out) == size:
+            return bytes(out)
+        back = next(stream) | next(stream) << 8
+        count = length(token & 15) + 4
+        if not 0 < back <= len(out):
+            break
+        # A match may be longer than the distance back to its start, and then repeats.
+        out += (out[-back:][:count] * (count // back + 1))[:count]
+    raise ValueError("the block is damaged")
 
 
 def rocm(image: Image, span: Span) -> Iterator[Container]:

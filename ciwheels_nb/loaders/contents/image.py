@@ -10,7 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
-from isal import isal_zlib
+try:
+    from isal import isal_zlib as zlib
+except ImportError:  # it has no wheel for some platforms, and is only quicker
+    import zlib  # type: ignore[no-redef]
 
 IN_MEMORY = 16 << 20  # a larger member goes to a temporary file
 BATCH = 1 << 18
@@ -76,7 +79,7 @@ def inflated(
                 return
             if marks[-1] > info.file_size:
                 break
-            crc = isal_zlib.crc32(batch, crc)
+            crc = zlib.crc32(batch, crc)
             file.write(batch)
         if (marks[-1], crc) != (info.file_size, info.CRC):
             raise MalformedError("its size or checksum is not the one that the wheel lists")
@@ -101,7 +104,7 @@ def _pieces(
     if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise MalformedError("it is encrypted, or packed by a method other than deflate")
     _seek_data(wheel, info)
-    stream = isal_zlib.decompressobj(-15)
+    stream = zlib.decompressobj(-15)
     for done in range(0, info.compress_size, step * 64):
         block = memoryview(wheel.read(min(step * 64, info.compress_size - done)))
         advance(len(block))
@@ -109,7 +112,7 @@ def _pieces(
             piece = block[start : start + step]
             try:
                 yield stream.decompress(piece) if info.compress_type else bytes(piece)
-            except isal_zlib.error:  # type: ignore[misc]
+            except zlib.error:  # type: ignore[misc]
                 raise MalformedError("its compressed data is damaged") from None
             if stream.eof:
                 return

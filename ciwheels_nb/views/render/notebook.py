@@ -39,8 +39,11 @@ def show(headline: str, blocks: Iterable[Block]) -> None:
 
 
 def picture(spec: dict[str, Any]) -> Bundle:
-    import vl_convert
-
+    """Nothing where vl-convert is not installed. JupyterLab draws the chart without it."""
+    try:
+        import vl_convert
+    except ImportError:
+        return {}, {}
     png = vl_convert.vegalite_to_png(_printable(spec), scale=_SCALE, allowed_base_urls=[])
     width = int.from_bytes(png[16:20]) / _SCALE  # from the PNG's header
     return {"image/png": base64.b64encode(png).decode()}, {"image/png": {"width": round(width)}}
