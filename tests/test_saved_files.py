@@ -1,9 +1,10 @@
 """Files as people save them give the clean file's answer, or an error that names the cause."""
 
 import gzip
+import re
 
 import pytest
-from log_files import HEADER, archive, failing, job, step
+from log_files import HEADER, archive, failing, gh, job, step
 from runs import EXIT, NO_TOKEN, RED, page
 
 import ciwheels_nb as cw
@@ -286,3 +287,22 @@ def test_a_saved_error_page_is_no_log(tmp_path, text):
 def test_text_that_is_no_log_is_not_diagnosed_as_a_pass():
     with pytest.raises(cw.CiwheelsError, match="no known kind"):
         cw.diagnose("Sign in to view logs\n")
+
+
+JOB_PAGE = (
+    f"wheels (3.13)\nfailed 2 days ago in 3m 1s\nSearch logs\nRun make\n{HEADER}\nError: {EXIT}\n"
+)
+GH_LOG = gh(BUILD, "build")
+
+
+@pytest.mark.parametrize(
+    ("clean", "edited"),
+    [
+        (BUILD, f"{BUILD}\n  \n\n"),
+        (JOB_PAGE, JOB_PAGE.replace("\n", " \n")),
+        (GH_LOG, re.sub(r"(?m)^.*shell: .*$", "\x1b[32m\\g<0>\x1b[0m", GH_LOG)),
+    ],
+    ids=["blank lines at the end", "spaces at the ends of lines", "a coloured line"],
+)
+def test_what_an_editor_or_a_terminal_adds_changes_no_job(clean, edited):
+    assert cw.load(edited).jobs.equals(cw.load(clean).jobs)

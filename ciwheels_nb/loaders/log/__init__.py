@@ -153,7 +153,7 @@ def _job_name(log: Log) -> str:
         # A copied job page has its name above the line that says how it ended.
         ended = r"^(?:succeeded|failed|cancelled) .* in \d[\dhms ]*s$"
         head = log.text(log.start, log.start + 20_000)
-        page = re.search(rf"(?m)^(.+)\n+{ended[1:]}", head.replace("\r", ""))
+        page = re.search(rf"(?m)^(.+)\n+{ended[1:]}", re.sub(r"(?m)[ \t\r]+$", "", head))
         stated = page[1].strip() if page else None
     # An archive numbers its files, and people say in a name how the run ended.
     stem = re.sub(r"^-?\d+_|(^|[-_. ])(passed|failed|good|bad)$", "", log.source.place.stem)

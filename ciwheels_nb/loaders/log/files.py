@@ -14,7 +14,9 @@ from ..source import HEAD_BYTES, Source
 from .lines import STAMP, Log
 
 _NUMBERED = re.compile(r"-?\d+_(.*)\.txt")
-_GH_LINE = re.compile(rf"([^\t\n]{{1,400}})\t[^\t\n]{{0,400}}\t[^\t\n\d]{{0,9}}{STAMP}".encode())
+_GH_LINE = re.compile(
+    rf"([^\t\n\x1b]{{1,400}})\t[^\t\n]{{0,400}}\t[^\t\n\d]{{0,9}}{STAMP}".encode()
+)
 _RUNNER = b"Current runner version: "
 # The marks of cibuildwheel, pip and uv as PowerShell saves them, taking each byte for a character.
 _MARKS = {

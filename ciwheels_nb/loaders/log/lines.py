@@ -117,5 +117,7 @@ class Log:
         return None
 
     def seconds(self, start: int, end: int) -> float | None:
+        tail = self.data[max(end - _TAIL, start) : end]
+        end -= len(tail) - len(tail.rstrip())  # blank lines have no time
         began, ended = self.time(start), self.time(max(self.line_start(end - 1), start))
         return (ended - began).total_seconds() if began and ended else None

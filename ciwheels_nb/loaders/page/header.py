@@ -46,7 +46,7 @@ _FIELDS = {
     "workflow_file": r"([\w.-]{1,100}\.ya?ml)\son: ",
 }
 _USUAL_FILE = re.compile(r"build|wheel|release|publish|package|python|dist|deploy|test|main|ci")
-_GRAPH = re.compile(r"[\w.-]{1,100}\.ya?ml\s\S{1,12} ?[:：] ?.{1,30}$", re.MULTILINE)
+_GRAPH = re.compile(r"^[\w.-]{1,100}\.ya?ml\s\S{1,12} ?[:：] ?.{1,30}$", re.MULTILINE)
 _LABELS = re.compile(rf"{TRIGGER}|Total duration|{_FIELDS['state'][4:]}|Run details|Summary", re.I)
 
 
