@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 def assemble(parts: Sequence[Tables]) -> Tables:
     """Merge what the loaders left, and work out once what every view needs."""
     tables = naming.name_axes(merge(parts))
-    of_runs = [part for part in parts if part.runs.height or part.declared.height]
-    if len(of_runs) == 1 and of_runs[0].causes.height:
-        return tables  # settled before, perhaps among rows that a selection has since dropped
     tables = triage.triage(declared.link(tables))
     return verdicts.settle(tables) if tables.runs.height > 1 and tables.causes.height else tables
 
@@ -63,7 +60,7 @@ class Builds:
     @property
     def runs(self) -> pl.DataFrame:
         """A row for each attempt of a run."""
-        return self.tables.runs.select(select.run_label(), pl.all())
+        return self.tables.runs.select(select.run_label(), pl.exclude("label"))
 
     @property
     def jobs(self) -> pl.DataFrame:

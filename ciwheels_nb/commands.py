@@ -11,7 +11,7 @@ from . import direct
 from .analysis.select import KEYWORDS
 from .builds import VIEWS, Builds, assemble, example, load, read_contents
 from .domain.errors import CiwheelsError
-from .domain.schema.common import AXES
+from .domain.schema import AXES
 from .domain.tables import Tables
 from .domain.words import listing
 from .loaders import dispatch, outputs

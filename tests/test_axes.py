@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ciwheels_nb.domain.axes import parse_axes
-from ciwheels_nb.domain.schema.common import AXES
+from ciwheels_nb.domain.schema import AXES
 
 SHOWN = [axis for axis in AXES if axis not in ("accelerator_full_version", "variant")]
 

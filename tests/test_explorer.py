@@ -55,7 +55,7 @@ def test_a_paste_replaces_or_joins_what_is_loaded():
 
 def test_errors_show_in_the_widget_and_lose_nothing():
     explorer = cw.load(RED).explore()
-    paste(explorer, "<b>not\na source")
+    paste(explorer, "is <b>not\na source")
     assert "&lt;b&gt;not" in shown(explorer)
     assert explorer.rows.height == 4
     explorer.selection = {"run": "nope"}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from workflow_files import matrix, read, text
 
 from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.domain.schema.common import AXES
+from ciwheels_nb.domain.schema import AXES
 from ciwheels_nb.loaders import workflow
 from ciwheels_nb.loaders.source import Source
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..domain.axes import parse_axes
-from ..domain.schema.common import AXES
+from ..domain.schema import AXES
 from ..domain.tables import Tables
 
 HAS_AXES = pl.any_horizontal(

@@ -9,7 +9,7 @@ from ..domain import words
 from ..domain.axes import respelled
 from ..domain.errors import CiwheelsError
 from ..domain.labels import value_label
-from ..domain.schema.common import AXES
+from ..domain.schema import AXES
 from ..domain.tables import STATES, Tables
 
 Choice = str | int | Iterable[str | int]
@@ -19,12 +19,7 @@ KEYWORDS = ("repo", "workflow", "run", "attempt", "project", "version", "state",
 
 def run_label() -> pl.Expr:
     """What to call a row of `runs`."""
-    what = pl.coalesce("workflow", "workflow_file", pl.col("title").str.head(60))
-    number = pl.coalesce(pl.format("#{}", "number"), pl.format("run {}", "run_id"))
-    attempt = pl.when(pl.col("attempt") > 1).then(pl.format("attempt {}", "attempt"))
-    label = pl.concat_str("repo", what, number, attempt, separator=" ", ignore_nulls=True)
-    nameless = pl.when(pl.col("origin") == "log").then(pl.lit("Logs")).otherwise(pl.lit("Run"))
-    return pl.when(label != "").then(label).otherwise(nameless).alias("run")
+    return pl.col("label").alias("run")
 
 
 def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
@@ -57,6 +52,7 @@ def _by(tables: Tables, keyword: str, values: list[str]) -> Tables:
     named = f"{keyword.replace('_', ' ')} is {' or '.join(values)}"
     note = {"note": f"This is a selection, of the rows whose {named}. It says nothing of others."}
     tables = tables.having(notes=pl.concat([Tables.of(notes=[note]).notes, tables.notes]))
+    tables = tables.having(runs=tables.runs.with_columns(selected=True))
     wanted = pl.col(keyword).is_in(values)
     if keyword == "accelerator_version":
         wanted |= pl.col("accelerator_full_version").is_in(values)

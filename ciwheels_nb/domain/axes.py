@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from . import knowledge, limits
-from .schema.common import AXES
+from .schema import AXES
 
 _EDGE = r"(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])"
 _JOINED = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])|(?<=cpu)(?=avx|basic|noavx)")

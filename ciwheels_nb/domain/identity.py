@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from .schema.common import KEY
+from .schema import KEY
 
 Row = dict[str, Any]
 _IDENTIFYING = ("repo", "run_id", "attempt", "number", "workflow_file")

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from . import identity, words
-from .schema.common import KEY
-from .tables import SCHEMAS, Tables
+from .schema import KEY
+from .tables import ANSWERS, SCHEMAS, Tables
 
 Frames = dict[str, pl.DataFrame]
-_OWNERS = {"run_key": "runs", "job_key": "jobs", "declared_key": "declared"}
+_OWNERS = {"run_key": "runs", "job_key": "jobs", "declared_key": "declared", "cause_key": "causes"}
 _RANKS = {"api": 0, "log": 1, "page": 2}
 _ALIKE = (
     "Sources that share no id or number are taken as one run, since their jobs ended alike. "
@@ -44,6 +44,8 @@ def merge(parts: Sequence[Tables]) -> Tables:
     if frames["runs"]["part"].n_unique() > 1:
         _join_runs(frames)
         _join_logs(frames)
+    _drop_outdated_answers(frames)
+    if frames["jobs"]["part"].n_unique() > 1:
         _join_jobs(frames)
     declared = _numbered(frames["declared"], _DECLARED)
     first = declared.select(pl.col("declared_key").first().over("identity")).to_series()
@@ -53,8 +55,39 @@ def merge(parts: Sequence[Tables]) -> Tables:
         if frames[name]["part"].n_unique() > 1:
             frames[name] = _best(_numbered(frames[name], columns), "identity")
     order = ["repo", "workflow", "workflow_file", "number", "run_id", "attempt", "title", "run_key"]
-    frames["runs"] = frames["runs"].sort(order, nulls_last=True)
+    frames["runs"] = labelled(frames["runs"].sort(order, nulls_last=True))
     return Tables.of().having(**frames)
+
+
+def labelled(runs: pl.DataFrame) -> pl.DataFrame:
+    """The runs, each with a `label` of its own."""
+    what = pl.coalesce("workflow", "workflow_file", pl.col("title").str.head(60))
+    number = pl.coalesce(pl.format("#{}", "number"), pl.format("run {}", "run_id"))
+    attempt = pl.when(pl.col("attempt") > 1).then(pl.format("attempt {}", "attempt"))
+    label = pl.concat_str("repo", what, number, attempt, separator=" ", ignore_nulls=True)
+    nameless = pl.when(pl.col("origin") == "log").then(pl.lit("Logs")).otherwise(pl.lit("Run"))
+    nth = pl.int_range(1, pl.len() + 1).over("label")
+    return runs.with_columns(
+        label=pl.when(label != "").then(label).otherwise(nameless)
+    ).with_columns(
+        label=pl.when(nth > 1).then(pl.format("{} ({})", "label", nth)).otherwise("label")
+    )
+
+
+def _drop_outdated_answers(frames: Frames) -> None:
+    """A selection's answers hold until another source adds rows to its run or its project."""
+    if not (frames["runs"]["selected"].any() or frames["releases"].height):
+        return
+    joined = pl.col("part").n_unique() > 1
+    runs = frames["jobs"].filter(joined.over("run_key"))["run_key"]
+    projects = frames["wheels"].filter(joined.over("project"))["project"]
+    frames["runs"] = frames["runs"].with_columns(
+        selected=pl.when(~pl.col("run_key").is_in(runs.implode())).then("selected")
+    )
+    for name in ANSWERS:
+        for key, outdated in (("run_key", runs), ("project", projects)):
+            if key in frames[name].columns:
+                frames[name] = frames[name].remove(pl.col(key).is_in(outdated.implode()))
 
 
 def _stack(parts: Sequence[Tables]) -> Frames:

@@ -13,7 +13,7 @@ from . import knowledge, limits, words
 from .errors import CiwheelsError
 from .keywords import Sieve
 from .masking import mask
-from .schema.common import EXPLANATION
+from .schema import EXPLANATION
 from .signatures import normalise
 
 CATEGORIES = (

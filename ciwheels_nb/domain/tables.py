@@ -1,41 +1,20 @@
 """`Tables`: what every loader leaves and every analysis reads."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, Self
 
 import polars as pl
 
+from . import schema
 from .masking import mask_frames
-from .schema import contents, declared, logs, runs, wheels
-from .schema.common import Schema
 
 Rows = pl.DataFrame | Iterable[Mapping[str, Any]]
 STATES = ("passed", "failed", "cancelled", "skipped", "running", "unknown")  # of a job
 
-SCHEMAS: dict[str, Schema] = {
-    "sources": runs.SOURCES,
-    "notes": runs.NOTES,
-    "runs": runs.RUNS,
-    "jobs": runs.JOBS,
-    "causes": runs.CAUSES,
-    "steps": runs.STEPS,
-    "matrices": runs.MATRICES,
-    "annotations": runs.ANNOTATIONS,
-    "artifacts": runs.ARTIFACTS,
-    "pulls": runs.PULLS,
-    "findings": logs.FINDINGS,
-    "built": logs.BUILT,
-    "tools": logs.TOOLS,
-    "declared": declared.DECLARED,
-    "plans": declared.PLANS,
-    "wheels": wheels.WHEELS,
-    "sdists": wheels.SDISTS,
-    "inspected": contents.INSPECTED,
-    "members": contents.MEMBERS,
-    "gpu_code": contents.GPU_CODE,
-}
+# What a selection keeps of the answers that were worked out on all the rows.
+ANSWERS = ("tolls", "releases", "served", "moves", "holes", "growth", "usage", "outliers")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,7 +41,17 @@ class Tables:
     inspected: pl.DataFrame
     members: pl.DataFrame
     gpu_code: pl.DataFrame
-    whole: "Tables | None" = None  # what a selection was made from
+    tolls: pl.DataFrame
+    releases: pl.DataFrame
+    served: pl.DataFrame
+    moves: pl.DataFrame
+    holes: pl.DataFrame
+    growth: pl.DataFrame
+    usage: pl.DataFrame
+    outliers: pl.DataFrame
+    # Where `select` left rows out of a run or a project: the tables before that, and its keywords.
+    whole: "Tables | None" = None
+    selection: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, **rows: Rows) -> Self:
@@ -72,7 +61,7 @@ class Tables:
         """
         frames = {name: _conform(name, given) for name, given in rows.items()}
         masked = mask_frames({name: frame for name, frame in frames.items() if frame.height})
-        return cls(whole=None, **{name: _empty(name) for name in SCHEMAS} | masked)
+        return cls(whole=None, selection={}, **{name: _empty(name) for name in SCHEMAS} | masked)
 
     def having(self, **rows: Rows) -> Self:
         """A copy with the named tables replaced. Frames must come from tables, masked already."""
@@ -87,27 +76,24 @@ class Tables:
         return ((name, getattr(self, name)) for name in SCHEMAS)
 
 
+SCHEMAS: dict[str, schema.Schema] = {
+    table.name: getattr(schema, table.name.upper())
+    for table in fields(Tables)
+    if table.type is pl.DataFrame
+}
+
+
 @cache
 def _empty(name: str) -> pl.DataFrame:
     return pl.DataFrame(schema=SCHEMAS[name])
 
 
 def _conform(name: str, rows: Rows) -> pl.DataFrame:
-    schema = SCHEMAS[name]
+    empty = _empty(name)
     if not isinstance(rows, pl.DataFrame):
         dicts = list(rows)
-        return pl.from_dicts(dicts, schema=schema) if dicts else _empty(name)
-    if rows.is_empty():
-        return _empty(name)
-    if rows.schema == _empty(name).schema:
+        return pl.from_dicts(dicts, schema=SCHEMAS[name]) if dicts else empty
+    if rows.schema == empty.schema:
         return rows
-    present = set(rows.columns)
-    return (
-        rows.with_columns(
-            pl.lit(None, dtype).alias(column)
-            for column, dtype in schema.items()
-            if column not in present
-        )
-        .select(schema.keys())
-        .cast(_empty(name).schema)
-    )
+    given = {column: dtype for column, dtype in SCHEMAS[name].items() if column in rows.columns}
+    return pl.concat([empty, rows.select(given.keys()).cast(pl.Schema(given))], how="diagonal")

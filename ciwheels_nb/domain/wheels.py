@@ -18,7 +18,7 @@ from packaging.version import Version
 
 from . import words
 from .axes import parse_axes
-from .schema.common import AXES
+from .schema import AXES
 from .tables import Tables
 
 # The axes that a user chooses among, since pip cannot.

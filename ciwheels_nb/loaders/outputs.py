@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from ..domain.merge import merge
-from ..domain.tables import SCHEMAS, Tables
+from ..domain.tables import ANSWERS, SCHEMAS, Tables
 from . import dispatch, files, snapshot
 from .source import Source
 
 # The other tables are about the loading, or are worked out again at each load.
-_FACTS = SCHEMAS.keys() - {"sources", "notes", "causes", "plans"}
+_FACTS = SCHEMAS.keys() - {"sources", "notes", "causes", "plans", *ANSWERS}
 
 
 def write_report(html: str, path: Path) -> None:

@@ -10,11 +10,12 @@ import polars as pl
 
 from ..domain import limits, words
 from ..domain.errors import CiwheelsError
+from ..domain.merge import labelled
 from ..domain.tables import STATES, Tables
 from .files import write_atomically
 from .source import Source
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".ciwheels"
 _MANIFEST = "ciwheels-manifest.json"
 _DAMAGE = (
@@ -61,6 +62,8 @@ def read(source: Source) -> Tables:
             tables = Tables.of(**frames)
             if {name: frame.height for name, frame in frames.items()} != rows or not _sound(tables):
                 raise source.error("this snapshot's tables were changed. Save it again.")
+            if tables.runs["label"].has_nulls():  # as in format 1
+                tables = tables.having(runs=labelled(tables.runs))
             return _moved(tables, "~", Path.home().as_posix())
     except _DAMAGE as error:
         if isinstance(error, CiwheelsError):

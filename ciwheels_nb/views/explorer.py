@@ -11,7 +11,7 @@ from ..analysis import select
 from ..domain import words
 from ..domain.errors import CiwheelsError
 from ..domain.labels import value_label
-from ..domain.schema.common import AXES
+from ..domain.schema import AXES
 from ..domain.tables import Tables
 from .panel import WRAP, Panel, dropdown, errors_in
 from .render import notebook

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ...domain import gpus, words
-from ...domain.schema.common import Schema
+from ...domain.schema import Schema
 from ...domain.tables import Tables
 
 DOWNLOAD = pl.col("download_bytes")

@@ -6,7 +6,7 @@ know different axes, so `place` lays them over each other, and `decide` picks ea
 
 import polars as pl
 
-from ...domain.schema.common import AXES, KEY, Schema
+from ...domain.schema import AXES, KEY, Schema
 
 # Of a cell's facts, the first of these decides. So no file hides a failure.
 STATES = [

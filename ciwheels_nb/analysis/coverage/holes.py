@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import AXES, KEY, Schema
+from ...domain.schema import AXES, KEY, Schema
 from ...domain.words import natural
 from .cells import facts
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 
 Row = dict[str, Any]
 _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)[A-Za-z][\w./-]*", re.ASCII)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import AXES, Schema
+from ...domain.schema import AXES, Schema
 from ...domain.tables import Tables
 from ...domain.wheels import BUILD, of_version, ordered
 from .. import releases

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ..naming import HAS_AXES, OTHER_JOB, WHEEL, is_cell, named
 from .cells import facts, place

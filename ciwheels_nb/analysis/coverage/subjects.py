@@ -7,7 +7,7 @@ import polars as pl
 
 from ...domain import words
 from ...domain.errors import CiwheelsError
-from ...domain.schema.common import AXES, KEY, Schema
+from ...domain.schema import AXES, KEY, Schema
 from ...domain.tables import Tables
 from ...domain.wheels import latest, of_version, ordered, parse_version
 from .. import select

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from ...domain import words
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ...domain.wheels import of_version
 from .. import select

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...domain.schema.common import AXES, KEY
+from ...domain.schema import AXES, KEY
 from ...domain.tables import Tables
 from . import notes, twins
 from .names import Names

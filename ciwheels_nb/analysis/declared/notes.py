@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ...domain import words
-from ...domain.schema.common import KEY
+from ...domain.schema import KEY
 from ...domain.tables import Tables
 from .workflows import WORKFLOW
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import KEY
+from ...domain.schema import KEY
 from ...domain.tables import Tables
 
 _PAIR = {"run_key": KEY, "job_key": KEY, "declared_key": KEY}

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import KEY
+from ...domain.schema import KEY
 from ...domain.tables import Tables
 from .names import Names
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ...domain.schema.common import KEY
+from ...domain.schema import KEY
 from ..naming import is_cell
 
 Job = dict[str, Any]

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...domain import rules
 from ...domain.labels import facets
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ..naming import is_cell
 from ..select import run_label

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...domain.schema.common import EXPLANATION
+from ...domain.schema import EXPLANATION
 from ...domain.tables import Tables
 from ..naming import HAS_AXES
 from . import blame
@@ -28,8 +28,12 @@ _VAGUE = pl.col("category").is_in(["unknown", "other"])
 
 
 def triage(tables: Tables) -> Tables:
-    """Fill `causes`, and each job's `role`, `cause_key` and `link`."""
-    jobs = tables.jobs.drop("role", "cause_key", "link")
+    """Fill `causes`, and each job's `role`, `cause_key` and `link`.
+
+    A run that a selection has left jobs out of keeps what was found while it had them all.
+    """
+    kept = pl.col("run_key").is_in(tables.runs.filter("selected")["run_key"].implode())
+    jobs = tables.jobs.filter(~kept).drop("role", "cause_key", "link")
     errors = tables.annotations.filter(pl.col("level").fill_null("error") == "error")
     notices = tables.annotations.filter(pl.col("role").is_in(NOTICES))
     fallen = (
@@ -46,11 +50,19 @@ def triage(tables: Tables) -> Tables:
         .with_columns(pl.col("category").fill_null("unknown"))
         .with_columns(state=_state())
     )
-    fallen, causes = _causes(_roles(fallen), errors)
+    kept_causes = tables.causes.filter(kept)
+    first_key = max(kept_causes["cause_key"], default=-1) + 1
+    fallen, causes = _causes(_roles(fallen), errors.filter(~kept), first_key)
     fallen = blame.trace(fallen, notices)
     verdicts = fallen.select("job_key", "role", "cause_key", "link", ended="state")
     jobs = jobs.join(verdicts, on="job_key", how="left", maintain_order="left")
-    return tables.having(jobs=jobs.with_columns(state=pl.coalesce("ended", "state")), causes=causes)
+    found = tables.having(
+        jobs=jobs.with_columns(state=pl.coalesce("ended", "state")), causes=causes
+    )
+    return found.having(
+        jobs=pl.concat([found.jobs, tables.jobs.filter(kept)]),
+        causes=pl.concat([found.causes, kept_causes]),
+    )
 
 
 def _evidence(tables: Tables, errors: pl.DataFrame) -> pl.DataFrame:
@@ -143,7 +155,9 @@ def _roles(fallen: pl.DataFrame) -> pl.DataFrame:
     )  # fmt: skip
 
 
-def _causes(fallen: pl.DataFrame, errors: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _causes(
+    fallen: pl.DataFrame, errors: pl.DataFrame, first_key: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Group the jobs that broke by what they hit. Bare exit codes are one cause."""
     unknown = pl.col("category") == "unknown"
     step = pl.format("Failed in the step {}", "failed_step")
@@ -164,7 +178,7 @@ def _causes(fallen: pl.DataFrame, errors: pl.DataFrame) -> tuple[pl.DataFrame, p
     causes = (
         pl.concat([broke, of_run.join(broke, on="run_key", how="anti", maintain_order="left")])
         .unique(["run_key", "signature"], keep="first", maintain_order=True)
-        .with_row_index("cause_key")
+        .with_row_index("cause_key", first_key)
     )
     keys = causes.select("run_key", "signature", "cause_key", role=pl.lit("broke"))
     on = ["run_key", "signature", "role"]

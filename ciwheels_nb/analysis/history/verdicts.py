@@ -25,9 +25,13 @@ def settle(tables: Tables) -> Tables:
     """Keep each verdict on its job, so that it outlasts a selection that drops the base's run."""
     jobs = tables.jobs.with_columns(verdict=None, verdict_evidence=None)
     judged = judge(tables.having(jobs=jobs), lineage.attempts(tables))
-    verdicts = judged.select("job_key", "verdict", verdict_evidence="evidence")
-    jobs = jobs.drop("verdict", "verdict_evidence")
-    return tables.having(jobs=jobs.join(verdicts, on="job_key", how="left", maintain_order="left"))
+    found = judged.select("job_key", "verdict", verdict_evidence="evidence")
+    # A verdict that was reached beside runs that are no longer loaded still holds.
+    known = tables.jobs.filter(pl.col("verdict") != "unknown")
+    found = found.join(known, on="job_key", how="anti").vstack(
+        found.filter(pl.col("verdict") != "unknown")
+    )
+    return tables.having(jobs=tables.jobs.update(found.unique("job_key"), on="job_key"))
 
 
 def judge(tables: Tables, attempts: pl.DataFrame) -> pl.DataFrame:

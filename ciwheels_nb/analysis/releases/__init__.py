@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ...domain import tags, words
 from ...domain.errors import CiwheelsError
-from ...domain.schema.common import AXES, Schema
+from ...domain.schema import AXES, Schema
 from ...domain.wheels import BUILD, of_version, ordered, parse_version
 from .cells import Loss, Release, baseline, build_tag, histories, lacking, pythons_of, wheel_tags
 from .sentences import Sentence, axes_of, floor_text, fold, pythons_text

@@ -7,7 +7,7 @@ has `batch` (its run or release), `name`, `bytes` and the axes.
 import polars as pl
 
 from ...domain import words
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 
 PEERS = 3  # the fewest files that have a usual size

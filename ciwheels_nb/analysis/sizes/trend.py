@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.wheels import ordered, parse_version
 
 JUMP_SHARE = 0.15

@@ -12,7 +12,7 @@ import polars as pl
 from ...domain import words
 from ...domain.axes import respelled
 from ...domain.errors import CiwheelsError
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ...domain.wheels import latest, of_version, serves, wheel_rows
 from .. import index, snapshot, wheelhouse

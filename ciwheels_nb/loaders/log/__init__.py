@@ -10,7 +10,7 @@ import polars as pl
 from ...domain import rules as rulebook
 from ...domain.masking import mask
 from ...domain.rules import CANCELLATIONS, Rules
-from ...domain.schema.logs import FINDINGS
+from ...domain.schema import FINDINGS
 from ...domain.tables import Tables
 from ..source import CODE_PAGE, Source, decode
 from . import diagnosis, files, findings, ranking, steps, tools, wheels

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from ...domain.axes import parse_axes
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ..expression.values import leaves, shape
 from . import runners
 from .jobs import Job

@@ -10,7 +10,7 @@ from ...analysis.coverage import layout
 from ...analysis.coverage.include import include
 from ...analysis.coverage.published import Project
 from ...analysis.coverage.survey import Survey
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ...domain.wheels import ordered
 from ...domain.words import count, listing, shorten

@@ -6,7 +6,7 @@ import polars as pl
 
 from ...analysis import select
 from ...analysis.failures import summary
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ...domain.words import count, listing, shorten
 from .. import pulls

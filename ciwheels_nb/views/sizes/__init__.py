@@ -10,7 +10,7 @@ from ...analysis.sizes import spread
 from ...analysis.sizes.survey import Batch, Survey
 from ...domain import words
 from ...domain.errors import CiwheelsError
-from ...domain.schema.common import AXES
+from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ..blocks import Block, Bullets, Chart, Heading, Note, Table, Text
 from ..view import Point, View
