@@ -482,5 +482,5 @@ def test_an_artifact_gives_the_wheels_in_it_at_their_own_sizes(tmp_path):
 def test_a_cut_off_wheel_is_refused(tmp_path, kept):
     wheel = write_wheel(tmp_path, PLAIN)
     wheel.write_bytes(wheel.read_bytes()[:kept])
-    with pytest.raises(CiwheelsError, match=f"{PLAIN}: it cannot be read"):
+    with pytest.raises(CiwheelsError, match=f"{PLAIN}: it cannot be unpacked"):
         wheelhouse.read_all(sources(wheel))

@@ -154,7 +154,7 @@ def _short(path: Path) -> str:
 def logs(given: Given, opened: ExitStack) -> list[Source]:
     """The logs in a zip; or else the one file, if it is any kind of text."""
     source = one(given)
-    inside = packed.unpack(source, opened)
+    inside = packed.unpack(source, opened, _is_whole)
     if [file.name for file in inside] != [source.name]:
         inside = _distinct("log", _find([source], opened).sources["log"])
         if not inside:
@@ -181,7 +181,9 @@ def _find(given: Iterable[Given], opened: ExitStack) -> _Found:
         paths = _paths(item)
         outer = [one(item)] if paths is None else [one(path) for path in paths]
         name = outer[0].name if paths is None else files.shown(str(item))
-        groups.append((name, [file for source in outer for file in packed.unpack(source, opened)]))
+        groups.append(
+            (name, [file for source in outer for file in packed.unpack(source, opened, _is_whole)])
+        )
     # A shell's `logs/*` gives the parts of one archive separately.
     every = [source for _, sources in groups for source in sources]
     numbered = any(re.match(r"-?\d+_", source.place.name) for source in every)
@@ -198,6 +200,10 @@ def _find(given: Iterable[Given], opened: ExitStack) -> _Found:
             raise CiwheelsError(f"{name}: {cause}. {_EXPECTED}")
         found.skipped.update(source.name for source in unknown)
     return found
+
+
+def _is_whole(source: Source) -> bool:
+    return files.is_distribution(source.place.name) or _loader("snapshot").recognises(source)
 
 
 def _paths(given: Given) -> list[Path] | None:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,12 +13,24 @@ from typing import BinaryIO
 from ..domain import limits, masking
 from ..domain.errors import CiwheelsError
 
-_NOT_SOURCES = {"node_modules", "__pycache__", "site-packages"}
+_NOT_SEARCHED = re.compile(r"\.(?!github$).*|node_modules|__pycache__|site-packages")
+# macOS adds a `._NAME` beside each file that it zips.
+_DISTRIBUTION = re.compile(r"(?:^|/)(?!\._)(?:[^/]*\.whl|[\w.-]+-\d[\w.!+]*\.tar\.gz)$")
 
 
 def shown(path: str | os.PathLike[str]) -> str:
     """A path for messages and tables: without secrets, and valid text whatever its bytes."""
     return masking.mask(os.fspath(path).encode(errors="replace").decode())
+
+
+def is_distribution(path: str) -> bool:
+    """Whether it is named as a wheel or a source archive."""
+    return bool(_DISTRIBUTION.search(path))
+
+
+def is_searched(name: str) -> bool:
+    """Whether a search looks at a file or folder of this name, on disk or in a zip."""
+    return not _NOT_SEARCHED.fullmatch(name)
 
 
 def under(pattern: str) -> list[Path]:
@@ -36,10 +49,8 @@ def under(pattern: str) -> list[Path]:
 def _walk(root: Path) -> Iterator[Path]:
     yield root
     for folder, folders, names in os.walk(root):
-        folders[:] = [
-            f for f in folders if f == ".github" or not (f.startswith(".") or f in _NOT_SOURCES)
-        ]
-        yield from (Path(folder, name) for name in names if not name.startswith("."))
+        folders[:] = filter(is_searched, folders)
+        yield from (Path(folder, name) for name in names if is_searched(name))
 
 
 def write_text(path: Path, text: str) -> None:

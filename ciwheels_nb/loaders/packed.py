@@ -4,43 +4,59 @@ import gzip
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
 
 from ..domain import limits, words
-from . import files, snapshot, wheelhouse
+from ..domain.errors import CiwheelsError
+from . import files
 from .source import Packed, Source, decode
 
 _GZIP, _ZIP = decode(b"\x1f\x8b\x08"), "PK\x03\x04"
 _LEVELS = 3  # such as a zip of artifacts' zips of gzipped logs; a zip can even hold itself
 
 
-def unpack(source: Source, opened: ExitStack) -> list[Source]:
-    """The files in it, which can be read until `opened` closes. Any other file gives itself."""
-    found, waiting, count, size = [], [(source, 0)], 0, 0
-    while waiting:
-        outer, level = waiting.pop()
-        start = "" if level == _LEVELS or _is_read_whole(outer) else outer.head
+def check_size(name: str, members: Sequence[zipfile.ZipInfo], limit: int | None = None) -> None:
+    """Refuse a zip with too many members, or that unpacks to more than `limit` bytes.
+
+    `zipfile` never unpacks more than the directory states, so the directory is enough to tell.
+    """
+    size, limit = sum(member.file_size for member in members), limit or limits.UNPACKED_BYTES
+    if size > limit:
+        excess = f"unpacks to {words.size(size)}, over the limit of {words.size(limit)}"
+    elif len(members) > limits.ARCHIVE_MEMBERS:
+        excess = f"holds {len(members):,} files, over the limit of {limits.ARCHIVE_MEMBERS:,}"
+    else:
+        return
+    raise CiwheelsError(f"{name}: it {excess}. Load a smaller one.")
+
+
+def unpack(source: Source, opened: ExitStack, is_whole: Callable[[Source], bool]) -> list[Source]:
+    """The files in it, which can be read until `opened` closes. Any other file gives itself.
+
+    `is_whole` tells the zips that are a format of their own, and so stay packed.
+    """
+    members: list[zipfile.ZipInfo] = []  # of all its zips, which share one limit
+
+    def inside(file: Source, levels: int) -> Iterator[Source]:
+        start = file.head if levels and not is_whole(file) else ""
         if start.startswith(_GZIP):
-            waiting.append((_gunzipped(outer), level + 1))
+            yield from inside(_gunzipped(file), levels - 1)
         elif start.startswith(_ZIP):
-            archive = _zip(outer, opened)
-            count += len(archive.infolist())
-            size += sum(member.file_size for member in archive.infolist())
-            _refuse_if_huge(source, count, size)
-            waiting += [(member, level + 1) for member in _members(outer, archive)]
-            # A wheel is later opened through its zip, so its loader is given the zip.
-            found += [outer] if wheelhouse.recognises(outer) else []
+            archive = _zip(file, opened)
+            members.extend(archive.infolist())
+            check_size(source.name, members)
+            if any(map(files.is_distribution, archive.namelist())):
+                yield file  # a wheel is later opened through its zip, so its loader needs the zip
+            for member in _members(file, archive):
+                yield from inside(member, levels - 1)
         else:
-            found.append(outer)
-    return found
+            yield file
 
-
-def _is_read_whole(source: Source) -> bool:
-    return wheelhouse.is_distribution(source.place.name) or snapshot.recognises(source)
+    return list(inside(source, _LEVELS))
 
 
 def _gunzipped(source: Source) -> Source:
@@ -67,23 +83,9 @@ def _zip(source: Source, opened: ExitStack) -> zipfile.ZipFile:
 def _members(source: Source, archive: zipfile.ZipFile) -> Iterator[Source]:
     """Those that a search of the unpacked folder would find, apart from wheels."""
     for member in archive.infolist():
-        *folders, name = member.filename.replace("\\", "/").split("/")  # as PowerShell 5 zips
-        skipped = any(f.startswith(".") and f not in (".", ".github") for f in (*folders, name))
-        if name and not skipped and not wheelhouse.is_distribution(name):
-            path = PurePosixPath(*folders, name)
+        path = PurePosixPath(member.filename.replace("\\", "/"))  # PowerShell 5 zips backslashes
+        is_file = not member.filename.endswith(("/", "\\"))
+        wanted = all(map(files.is_searched, path.parts)) and not files.is_distribution(path.name)
+        if is_file and wanted:
             packed = Packed(source.place / path, member.file_size, partial(archive.open, member))
             yield Source(f"{source.name}/{files.shown(path)}", packed)
-
-
-def _refuse_if_huge(source: Source, count: int, size: int) -> None:
-    """zipfile never unpacks more than the directory states, so the directory is enough."""
-    if size > limits.UNPACKED_BYTES:
-        most = words.size(limits.UNPACKED_BYTES)
-        raise source.error(
-            f"it unpacks to {words.size(size)}, over the limit of {most}. Load a smaller part."
-        )
-    if count > limits.ARCHIVE_MEMBERS:
-        raise source.error(
-            f"it holds {count:,} files, over the limit of {limits.ARCHIVE_MEMBERS:,}. "
-            "Load a smaller part."
-        )

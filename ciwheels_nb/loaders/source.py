@@ -118,7 +118,9 @@ class Source:
             raise
         except DAMAGE as error:
             cause = words.shorten(str(error), 120).rstrip(".")
-            raise self.error(f"it cannot be unpacked: {cause}. Download it again.") from None
+            raise self.error(
+                f"it cannot be unpacked: {cause}. Download it again, or make it again."
+            ) from None
 
     @cached_property
     def head(self) -> str:
