@@ -16,7 +16,9 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import ciwheels_nb as cw
 from ciwheels_nb.builds import assemble
-from ciwheels_nb.sample import simulated
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+import simulated
 
 PAGE = str(files("ciwheels_nb") / "sample/pages/llama-cpp-cuda.txt")
 VIEWS = ("failures", "coverage", "sizes", "history")

@@ -13,7 +13,9 @@ import polars as pl
 
 import ciwheels_nb as cw
 from ciwheels_nb.builds import assemble
-from ciwheels_nb.sample import simulated
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+import simulated
 
 VIEWS = ("failures", "coverage", "sizes", "history")
 

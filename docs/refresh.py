@@ -1,13 +1,41 @@
-"""Regenerate the notebooks' saved outputs and the README's screenshot: python docs/refresh.py"""
+"""Regenerate derived files: python docs/refresh.py [history] [contents] [notebooks] [screenshot]
+
+With no name, it does all but `contents`, which downloads two wheels.
+"""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
+import polars as pl
 from nbclient import NotebookClient
 
+import ciwheels_nb as cw
+from ciwheels_nb.loaders import snapshot
+
 ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "ciwheels_nb/sample"
+sys.path.append(str(ROOT / "tests/support"))
+
+
+def history() -> None:
+    import simulated
+
+    snapshot.write(simulated.history(), SAMPLE / "history.ciwheels")
+
+
+def contents() -> None:
+    """The members and GPU code of two of DeePMD-kit's published wheels."""
+    from ciwheels_nb.loaders.contents import read
+
+    wheels = cw.load("pypi:deepmd-kit").wheels.filter(
+        pl.col("version").is_in(["2.2.11", "3.0.0"]), os="linux", arch="x86_64"
+    )
+    found = read(wheels.sort("version"))
+    # These would name whichever mirror was asked. The example's index pages have the dates.
+    unplaced = found.wheels.drop("url", "location", "uploaded_at", "requires_python")
+    snapshot.write(found.having(wheels=unplaced), SAMPLE / "contents.ciwheels")
 
 
 def notebooks() -> None:
@@ -26,7 +54,6 @@ def notebooks() -> None:
 
 
 def screenshot() -> None:
-    sys.path.append(str(ROOT / "tests/support"))
     from browser import FAILED_CELL, chromium, lab, run_all
 
     code = 'import ciwheels_nb as cw\n\ncw.example().select(run="llama").explore()'
@@ -47,5 +74,6 @@ def screenshot() -> None:
 
 
 if __name__ == "__main__":
-    notebooks()
-    screenshot()
+    steps = {step.__name__: step for step in (history, contents, notebooks, screenshot)}
+    for name in sys.argv[1:] or ["history", "notebooks", "screenshot"]:
+        steps[name]()

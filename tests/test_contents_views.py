@@ -4,9 +4,8 @@ import pytest
 import vl_convert
 from contents_wheels import bundle, cuda_library, elf, fatbin, noise, wheel
 
-from ciwheels_nb import compare, inspect
+from ciwheels_nb import compare, inspect, sample
 from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.sample import contents as sample
 from ciwheels_nb.views.blocks import Chart, Table
 from ciwheels_nb.views.contents.compare import Compare
 from ciwheels_nb.views.contents.inspect import Inspect
@@ -162,7 +161,7 @@ def test_the_headline_explains_the_change(tmp_path, old, new, said):
 
 
 def test_the_example():
-    tables = sample.tables()
+    tables = sample.saved("contents")
     view = Compare(tables, *tables.inspected["sha256"])
     assert "libmpi-be7d6c8e.so.12` (11.6 MB) is new" in view.headline
     assert view.rows({"part": "GPU code"})["path"][0].endswith("cuda_compat_cxxabi.so")

@@ -1,11 +1,11 @@
 import polars as pl
 import pytest
+import simulated
 from history_runs import A, B, history, pull, run, sha
 from polars.testing import assert_frame_equal
 
 import ciwheels_nb as cw
 from ciwheels_nb.builds import assemble
-from ciwheels_nb.sample import simulated
 from ciwheels_nb.views.blocks import Chart, Excerpt, Table, Text
 from ciwheels_nb.views.history import History
 

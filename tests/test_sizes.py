@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ciwheels_nb as cw
+from ciwheels_nb import sample
 from ciwheels_nb.analysis.naming import name_axes
 from ciwheels_nb.analysis.sizes import growth, over_limit
 from ciwheels_nb.domain.errors import CiwheelsError
 from ciwheels_nb.domain.tables import Tables
 from ciwheels_nb.domain.wheels import wheel_rows
-from ciwheels_nb.sample import contents
 from ciwheels_nb.views.blocks import Chart, Table
 from ciwheels_nb.views.render import text
 from ciwheels_nb.views.sizes import Sizes
@@ -251,13 +251,13 @@ def test_an_artifacts_size_is_never_added_to_a_wheels():
 
 
 def test_contents_at_hand_explain_a_jump_without_fetching():
-    view = Sizes(contents.tables(), fetch=lambda _: pytest.fail("fetched"))
+    view = Sizes(sample.saved("contents"), fetch=lambda _: pytest.fail("fetched"))
     assert "vendored libraries" in view.to_text()
     assert "libmpi" in text.render(view.detail({"name": view.jumps["filename"][0]}))
 
 
 def test_other_contents_are_fetched_only_on_a_click():
-    known, asked = contents.tables(), []
+    known, asked = sample.saved("contents"), []
 
     def fetch(rows):
         asked.append(rows["version"].to_list())

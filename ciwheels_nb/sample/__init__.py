@@ -7,7 +7,7 @@ import polars as pl
 
 from ..domain.errors import CiwheelsError
 from ..domain.tables import Tables
-from ..loaders import dispatch
+from ..loaders import dispatch, snapshot
 from ..loaders.source import Source
 
 _HERE = Path(__file__).parent
@@ -23,16 +23,17 @@ _PROJECTS = {
 
 def parts(name: str) -> list[Tables]:
     if name == "runs":
-        from . import contents
-
-        return [*_load("pages/*.txt", "published/*.json"), contents.tables()]
+        return [*_load("pages/*.txt", "published/*.json"), saved("contents")]
     if name == "logs":
         return _load("logs/*.log")
     if name == "history":
-        from . import simulated
-
-        return [simulated.history()]
+        return [saved("history")]
     raise CiwheelsError(f"There is no example {name!r}. Use 'runs', 'logs' or 'history'.")
+
+
+def saved(name: str) -> Tables:
+    """One of the snapshots that docs/refresh.py writes: "contents" or "history"."""
+    return snapshot.read(Source(f"example/{name}", _HERE / f"{name}{snapshot.SUFFIX}"))
 
 
 def _load(*patterns: str) -> list[Tables]:

@@ -24,8 +24,8 @@ _HEADERS = {
 class Compare(View):
     """Why a wheel grew or shrank, and which GPUs it gained or lost.
 
-    >>> from ciwheels_nb.sample import contents
-    >>> tables = contents.tables()
+    >>> from ciwheels_nb import sample
+    >>> tables = sample.saved("contents")
     >>> Compare(tables, *tables.inspected["sha256"]).parts["part"][0]
     'vendored libraries'
     """

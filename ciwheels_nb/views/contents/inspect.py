@@ -30,8 +30,8 @@ _MEANINGS = {
 class Inspect(View):
     """Where a wheel's bytes go, what would save some, and which GPUs it runs on.
 
-    >>> from ciwheels_nb.sample import contents
-    >>> tables = contents.tables()
+    >>> from ciwheels_nb import sample
+    >>> tables = sample.saved("contents")
     >>> view = Inspect(tables, tables.inspected["sha256"][-1])
     >>> view.gpus.filter(capability="12.0").select("gpu", "support").row(0)
     ('RTX 50, RTX PRO Blackwell', 'ptx')

@@ -29,8 +29,8 @@ class Sizes(View):
     The limits are in bytes, for a project that has had PyPI's raised. `fetch` reads wheels'
     contents, and is called only for a click on one.
 
-    >>> from ciwheels_nb.sample import contents
-    >>> Sizes(contents.tables()).jumps.select("before_version", "version").rows()
+    >>> from ciwheels_nb import sample
+    >>> Sizes(sample.saved("contents")).jumps.select("before_version", "version").rows()
     [('2.2.11', '3.0.0')]
     """
 

@@ -1,4 +1,7 @@
-"""A simulated history of one workflow. No run, commit or figure in it is real."""
+"""A simulated history of one workflow. No run, commit or figure in it is real.
+
+`python docs/refresh.py history` saves `history()` as the example that ships in the package.
+"""
 
 import hashlib
 import random
@@ -8,8 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from ..domain import rules
-from ..domain.tables import Tables
+from ciwheels_nb.domain import rules
+from ciwheels_nb.domain.tables import Tables
 
 REPO = "example/simulated"
 START = datetime(2025, 3, 3, 9, tzinfo=UTC)
@@ -29,10 +32,10 @@ FAULTS = {
     "test": ("FAILED tests/test_io.py::test_round_trip - AssertionError: paths differ", [3, 7]),
     "exit": (None, [6]),
 }
-# The story takes 40 runs, and repeats. Each step has a pull request or None, and an outcome for
+# The script takes 40 runs, and repeats. Each step has a pull request or None, and an outcome for
 # each attempt. A step that is not listed is a push to main that passes.
-STORY_RUNS = 40
-STORY: dict[int, tuple[int | None, list[str]]] = {
+SCRIPT_RUNS = 40
+SCRIPT: dict[int, tuple[int | None, list[str]]] = {
     3: (1, ["superseded"]),
     4: (1, ["passed"]),
     6: (None, ["network", "passed"]),
@@ -51,12 +54,8 @@ STORY: dict[int, tuple[int | None, list[str]]] = {
 SLOWER_FOR, LARGER_FOR = 22, 8  # the last runs, in which Windows is slow and x86_64 Linux large
 
 
-def history(runs: int = STORY_RUNS, *, cells: int = 12, seed: int = 0) -> Tables:
-    """`runs` runs of a matrix of `cells` jobs, as a loader would leave them.
-
-    >>> history().jobs.height  # one run has two attempts
-    492
-    """
+def history(runs: int = SCRIPT_RUNS, *, cells: int = 12, seed: int = 0) -> Tables:
+    """`runs` runs of a matrix of `cells` jobs, as a loader would leave them."""
     attempts = pl.from_dicts(_attempts(runs, seed), infer_schema_length=None)
     attempts = attempts.with_row_index("run_key")
     jobs = _jobs(attempts, cells, seed)
@@ -84,8 +83,8 @@ def history(runs: int = STORY_RUNS, *, cells: int = 12, seed: int = 0) -> Tables
 def _attempts(runs: int, seed: int) -> Iterator[dict[str, Any]]:
     tip = None
     for index in range(runs):
-        cycle, step = divmod(index + -runs % STORY_RUNS, STORY_RUNS)  # end where the story does
-        pull, outcomes = STORY.get(step, (None, ["passed"]))
+        cycle, step = divmod(index + -runs % SCRIPT_RUNS, SCRIPT_RUNS)  # end with the script
+        pull, outcomes = SCRIPT.get(step, (None, ["passed"]))
         pull = pull and 100 + 10 * cycle + pull
         sha = hashlib.sha256(f"{seed} {index}".encode()).hexdigest()[:40]
         created = START + timedelta(hours=9 * index)

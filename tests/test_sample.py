@@ -1,0 +1,19 @@
+"""The snapshots that ship in the package."""
+
+import simulated
+from polars.testing import assert_frame_equal
+
+import ciwheels_nb as cw
+from ciwheels_nb import sample
+
+
+def test_the_shipped_history_is_what_its_generator_makes():
+    """After a change to the generator or the rules, run `python docs/refresh.py history`."""
+    shipped = dict(sample.saved("history").items())
+    for name, made in simulated.history().items():
+        # Labels are given when tables are loaded.
+        assert_frame_equal(*(f.drop("label", strict=False) for f in (shipped[name], made)))
+
+
+def test_every_run_of_the_history_is_marked_as_simulated():
+    assert cw.example("history").runs["simulated"].all(ignore_nulls=False)
