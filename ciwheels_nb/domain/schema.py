@@ -45,6 +45,10 @@ NOTES: Schema = {"run_key": KEY, "project": pl.String, "note": pl.String}
 RUNS: Schema = {
     "run_key": KEY,
     "label": pl.String,  # what every view calls it; no two rows share one
+    # Logs name no run and no workflow. A row whose `origin` is log has both keys to itself, though
+    # it may be one run with other rows, or several runs: it must not be counted as one.
+    "first_attempt_key": KEY,  # the same for all attempts of one run
+    "workflow_key": KEY,  # the same for all runs of one workflow of one repository
     "origin": pl.String,  # api, log or page: the best source of this row
     "repo": pl.String,  # OWNER/REPO
     "project": pl.String,  # the normalised name of the package that it builds

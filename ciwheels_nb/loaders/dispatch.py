@@ -12,6 +12,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from ..domain import masking, words
 from ..domain.errors import CiwheelsError
 from ..domain.rules import Rules, builtin, parse
@@ -281,7 +283,12 @@ def _read(name: str, sources: list[Source], rules: Rules | None) -> Iterator[Tab
     if hasattr(loader, "read_all"):  # its sources shed light on each other
         yield loader.read_all(sources, **options)
     else:
-        yield from (loader.read(source, **options) for source in sources)
+        for source in sources:
+            tables = loader.read(source, **options)
+            if name == "page":  # a run that it does not name goes by the page's own name
+                named = tables.runs.with_columns(label=pl.lit(masking.mask(source.name)))
+                tables = tables.having(runs=named)
+            yield tables
 
 
 def _loader(name: str) -> Any:

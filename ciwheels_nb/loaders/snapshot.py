@@ -10,7 +10,7 @@ import polars as pl
 
 from ..domain import limits, words
 from ..domain.errors import CiwheelsError
-from ..domain.merge import labelled
+from ..domain.identity import labelled
 from ..domain.tables import STATES, Tables
 from .files import write_atomically
 from .source import Source
@@ -62,8 +62,8 @@ def read(source: Source) -> Tables:
             tables = Tables.of(**frames)
             if {name: frame.height for name, frame in frames.items()} != rows or not _sound(tables):
                 raise source.error("this snapshot's tables were changed. Save it again.")
-            if tables.runs["label"].has_nulls():  # as in format 1
-                tables = tables.having(runs=labelled(tables.runs))
+            if tables.runs["workflow_key"].has_nulls():  # as in format 1
+                tables = tables.having(runs=labelled(tables.runs, tables.jobs))
             return _moved(tables, "~", Path.home().as_posix())
     except _DAMAGE as error:
         if isinstance(error, CiwheelsError):
