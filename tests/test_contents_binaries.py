@@ -18,8 +18,7 @@ from contents_wheels import (
 from ciwheels_nb import inspect
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.loaders.contents import archive, locate, read
-from ciwheels_nb.loaders.contents.kinds import kinds
+from ciwheels_nb.loaders.contents import locate, read
 
 SECTIONS = {
     ".text": bytes(500_000),  # scaling by the member's ratio would be far out
@@ -97,7 +96,7 @@ def test_rocm_targets(tmp_path, build, version, method):
     assert view.gpus.is_empty()
 
 
-def test_kinds_by_name():
+def test_kinds_by_name(tmp_path):
     cases = {
         "demo/_core.cpython-312-x86_64-linux-gnu.so": "extension",
         "demo/libx.abi3.so": "extension",
@@ -119,7 +118,8 @@ def test_kinds_by_name():
         "demo/notes.so.txt": "data",
         "demo-1.0.dist-info/RECORD": "metadata",
     }
-    assert dict(zip(cases, kinds(cases), strict=True)) == cases
+    members = inspect(wheel(tmp_path, dict.fromkeys(cases, "")), binaries=False).members
+    assert dict(members.select("path", "kind").rows()) == cases
 
 
 def test_files_without_a_suffix_and_libraries_in_name_only(tmp_path):
@@ -168,15 +168,14 @@ def test_a_member_is_not_inflated_past_its_listed_size(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "value", "message"),
+    ("limit", "value", "message"),
     [
-        (limits, "WHEEL_UNPACKED_BYTES", 100, "unpacks to 2.0 kB"),
-        (limits, "ARCHIVE_MEMBERS", 1, "over the limit of 1 members"),
-        (archive, "DIRECTORY_BYTES", 80, "directory is over the limit"),
+        ("WHEEL_UNPACKED_BYTES", 100, "unpacks to 2.0 kB"),
+        ("ARCHIVE_MEMBERS", 1, "over the limit of 1"),
     ],
 )
-def test_limits(tmp_path, monkeypatch, module, limit, value, message):
-    monkeypatch.setattr(module, limit, value)
+def test_limits(tmp_path, monkeypatch, limit, value, message):
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(CiwheelsError, match=message):
         inspect(wheel(tmp_path, {"a.txt": bytes(1000), "b.txt": bytes(1000)}))
 

@@ -36,22 +36,25 @@ def folder(monkeypatch, tmp_path):
 )
 def test_any_status_is_returned_after_the_retries_that_may_help(github, answer, requests):
     github.fail("", answer)
-    assert (http.get(github.api).status_code, len(github.requests)) == (answer.status, requests)
+    assert (http.request("GET", github.api).status_code, len(github.requests)) == (
+        answer.status,
+        requests,
+    )
     assert github.requests[0].authorization is None
 
 
 def test_an_error_shows_no_credentials(github):
     github.fail("", Answer(drop="before"))
     with pytest.raises(cw.CiwheelsError) as caught:
-        http.get(f"{github.storage.replace('//', '//me:secret@')}/log/1?key=secret")
+        http.request("GET", f"{github.storage.replace('//', '//me:secret@')}/log/1?key=secret")
     assert str(caught.value).startswith(f"{github.storage}/log/1: the connection failed")
     assert caught.value.__context__ is None
 
 
 @pytest.mark.parametrize("url", ["http://me:secret@", "http://me:secret@[/", "me:secret@/a"])
 def test_an_invalid_url_is_refused(url):
-    with pytest.raises(cw.CiwheelsError, match="not a valid address") as caught:
-        http.get(url)
+    with pytest.raises(cw.CiwheelsError, match="not a valid web address") as caught:
+        http.request("GET", url)
     assert "secret" not in str(caught.value)
 
 

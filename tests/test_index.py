@@ -78,6 +78,10 @@ def test_an_odd_name_is_noted_and_the_rest_load(odd):
     assert loaded.notes["note"].to_list() == [f"Left out 1 file whose name is no wheel's: {odd}."]
 
 
+def test_a_json_page_loads_from_inside_a_code_fence():
+    assert cw.load(f"```json\n{json_page(NAMES)}\n```\n").wheels.height == 2
+
+
 def test_a_cut_off_json_page_is_refused():
     with pytest.raises(CiwheelsError, match="page: it is cut off"):
         read(json_page(NAMES)[:-20])
@@ -349,7 +353,7 @@ def test_a_project_comes_from_the_index_that_pip_or_uv_would_use(configure, sett
         ({"UV_DEFAULT_INDEX": "~empty"}, "answered 404"),
         ({"UV_INDEX": "~locked"}, "answered 401"),
         ({"work/uv.toml": '[[index]]\nurl = "~empty"\nformat = "flat"'}, "answered 404"),
-        ({"UV_INDEX": "../wheels"}, "not a web address"),
+        ({"UV_INDEX": "../wheels"}, "not a valid web address"),
         ({"PIP_NO_INDEX": "yes"}, "no-index is set"),
         ({PROJECT: "[tool.uv]\nno-index = true"}, "no-index is set"),
         ({PROJECT: EXPLICIT + "default = true"}, "leave no index"),

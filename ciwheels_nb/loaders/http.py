@@ -8,27 +8,30 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache, cached_property
 from http.client import HTTPResponse
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ReadTimeoutError
 from urllib3.util import create_urllib3_context
 
+from ..domain import words
 from ..domain.errors import CiwheelsError
 
 PAUSES = (0.0, 0.5, 2.0)  # seconds before each retry
 TIMEOUT = (10, 30)  # seconds to connect, and between two bytes
 SLOWEST = 1000  # bytes a second: an answer times out once it falls 30 seconds behind this rate
 PROGRESS_DELAY = 1.0
-PASSING = (429, 500, 502, 503, 504)  # statuses that another try may cure
-# A login that holds a "/". One that could be a host and its port is not sought in the query.
+BROKE_OFF = "the download broke off. Try again."
+PASSING = (429, 500, 502, 503, 504)  # statuses that may pass, so another try is worth it
+# A login whose password holds a "/". "host:8080/path" looks the same, so after a number the "@"
+# counts only if it comes before the query.
 _SLASHED_LOGIN = re.compile(r"^([a-zA-Z]+://)?+[^/:\[]*:(?:[^/]*/[^?#]*|(?!\d+/)[^/@]*/[^@]*)@")
 _CAUSES: dict[Any, str] = {
     requests.exceptions.SSLError: "its certificate was not accepted. If the host has a private "
@@ -37,20 +40,13 @@ _CAUSES: dict[Any, str] = {
     (requests.Timeout, ReadTimeoutError): "it did not answer in time. Try again later.",
     requests.TooManyRedirects: "it redirects without end. Check the address.",
     requests.exceptions.ContentDecodingError: "its answer was damaged. Try again.",
-    ValueError: "it is not a valid address. Check its spelling, and write a / in a password "
+    ValueError: "it is not a valid web address. Check its spelling, and write a / in a password "
     "as %2F.",
     Exception: "the connection failed. Check the address and your network, then try again.",
 }
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def get(
-    url: str, *, headers: Mapping[str, str] | None = None, stream: bool = False
-) -> requests.Response:
-    """The response, whatever its status, after redirects and retries."""
-    return request("GET", url, headers=headers, stream=stream)
 
 
 def request(
@@ -75,10 +71,10 @@ def request(
                     consume(response)
         except CiwheelsError:
             raise
-        except (requests.RequestException, ValueError) as error:
+        except (requests.RequestException, ValueError) as raised:
             # requests wraps a timeout in the body in a ConnectionError.
-            stalled = [inner for inner in error.args if isinstance(inner, ReadTimeoutError)]
-            fault = stalled[0] if stalled else error
+            stalled = [inner for inner in raised.args if isinstance(inner, ReadTimeoutError)]
+            fault = stalled[0] if stalled else raised
             cause = next(text for kind, text in _CAUSES.items() if isinstance(fault, kind))
             if pause is None or cause != _CAUSES[Exception]:
                 break
@@ -88,7 +84,23 @@ def request(
             response.close()
         time.sleep(pause)
     # Raised out here, so that it has no context: requests' own errors quote URLs and headers.
-    raise CiwheelsError(f"{public(url)}: {cause}")
+    raise error(url, cause)
+
+
+def download(response: requests.Response, file: IO[bytes], limit: int) -> None:
+    """Write a streamed body to `file`."""
+    with progress("Downloading", response.raw.length_remaining, "B") as bar:
+        try:
+            for chunk in response.iter_content(1 << 18):
+                bar.update(file.write(chunk))
+                if file.tell() > limit:
+                    raise error(response.url, f"it is over the limit of {words.size(limit)}.")
+        except requests.RequestException:
+            raise error(response.url, BROKE_OFF) from None
+
+
+def error(url: str, cause_and_next_step: str) -> CiwheelsError:
+    return CiwheelsError(f"{public(url)}: {cause_and_next_step}")
 
 
 def _pause_after(response: requests.Response, usual: float) -> float | None:
@@ -122,9 +134,9 @@ def in_parallel(
                 item, future = waiting.popleft()
                 try:
                     future.set_result(function(item))
-                except BaseException as error:
+                except BaseException as raised:
                     waiting.clear()
-                    future.set_exception(error)
+                    future.set_exception(raised)
 
     try:
         for _ in range(min(workers, len(futures))):

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,58 +26,74 @@ from . import http
 ETC = Path("/etc")
 GIVE_PAGE = "Give the address of the project's page instead: INDEX/PROJECT/."
 _TRUE = ("1", "true", "t", "yes", "y", "on")
-_LOGIN = re.compile(r"(?<=://)[^/]*@")
+_NO_INDEX = {"url": ""}  # stands among uv's indexes for its option `no-index`
+_ADVICE = {
+    401: "Put your login in the URL or in ~/.netrc.",
+    403: "Check the address, and your login if the index is private.",
+    404: "Check the address.",
+}
 
 Table = dict[str, Any]
 
 
-def indexes_for(project: str, public: str) -> list[list[str]]:
-    """Groups of indexes to ask in turn, until one has the project.
+def pages_for(project: str, pypi: str) -> list[list[str]]:
+    """The project's pages, in groups to ask in turn until one has it."""
+    project = canonicalize_name(project)
+    groups = _indexes_for(project, pypi)
+    return [[f"{index.rstrip('/')}/{project}/" for index in group] for group in groups]
 
-    Anyone can take a name on the `public` index. So it comes last, and only if pip and uv would
-    both ask it. pip ranks no index above another, so its indexes share a group.
+
+def _indexes_for(project: str, pypi: str) -> list[list[str]]:
+    """Anyone can take a name on PyPI, so it comes last, and only if pip and uv would both ask it.
+
+    pip ranks no index above another, so its indexes share a group.
     """
 
-    def private(urls: Iterable[str]) -> list[str]:
-        site = urljoin(public, "/")
-        return _distinct(url for url in urls if url and not _address(url).startswith(site))
+    def is_pypi(url: str) -> bool:
+        return _address(url).startswith(urljoin(pypi, "/"))
 
-    pip, (uv, pinned) = _pip(), _uv(project)
-    if pip.get("no-index", "").lower() in _TRUE or any(index.get("no-index") for index in uv):
+    def private(urls: Iterable[str]) -> list[str]:
+        return list({_address(url): url for url in urls if url and not is_pypi(url)}.values())
+
+    pip, (uv, pinned) = _pip_options(), _uv_indexes(project)
+    if pip.get("no-index", "").lower() in _TRUE or _NO_INDEX in uv:
         raise CiwheelsError(f"no-index is set for pip or uv, so no index was asked. {GIVE_PAGE}")
     if pinned:
-        return [_distinct(pinned)]
+        return [pinned]
 
-    pip_default = pip.get("index-url", public)
-    # An extra index in a folder is a store of downloads, and not where a project publishes.
-    pip_all = [pip_default, *filter(is_web, pip.get("extra-index-url", "").split())]
-    default = next((index for index in uv if index.get("default")), {"url": public})
+    pip_all = _pip_indexes(pip, pypi)
+    default = next((index for index in uv if index.get("default")), {"url": pypi})
     uv_default = "" if default.get("explicit") else default["url"]
-    uv_first = [index for index in uv if not index.get("default") and not index.get("explicit")]
-    uv_all = [*(index["url"] for index in uv_first), uv_default]
+    uv_extra = [index for index in uv if not index.get("default") and not index.get("explicit")]
+    uv_first = [index["url"] for index in uv_extra]
 
-    defaults = private([pip_default, uv_default])
+    defaults = private([pip_all[0], uv_default])
     if len(defaults) > 1 and _address(uv_default) not in map(_address, pip_all):
-        both = words.listing([http.public(url) for url in defaults])
+        both = words.listing(map(http.public, defaults))
         raise CiwheelsError(f"pip and uv use different indexes, {both}. {GIVE_PAGE}")
-    groups = [*([url] for url in private(uv_all[:-1])), private([*pip_all, uv_default])]
+    groups = [*([url] for url in private(uv_first)), private([*pip_all, uv_default])]
     # A flat index has no project pages, so a 404 does not show that the project is not there.
-    flat = any(index.get("format") == "flat" for index in uv_first)
-    if not flat and all(any(url and not private([url]) for url in u) for u in (pip_all, uv_all)):
-        groups.append([public])
+    flat = any(index.get("format") == "flat" for index in uv_extra)
+    if not flat and any(map(is_pypi, pip_all)) and any(map(is_pypi, [*uv_first, uv_default])):
+        groups.append([pypi])
     return groups
 
 
-def get(url: str, headers: Mapping[str, str]) -> requests.Response:
-    """A page or a wheel, streamed, with pip's certificate and the login of its index."""
-    pip: dict[str, str] = {}
-    uv: list[Table] = []
+def get(url: str, headers: Mapping[str, str], allowed: Container[int] = ()) -> requests.Response:
+    """A page or a wheel, streamed, with pip's certificate and the login of its index.
+
+    A status other than success is an error, unless it is `allowed`.
+    """
+    certificate = None
     with suppress(CiwheelsError):  # an address that is given in full needs no settings
-        pip = _pip()
-        uv = _uv("")[0]
-    known = [*pip.get("index-url", "").split(), *pip.get("extra-index-url", "").split()]
-    url = _with_login(url, [*known, *(index["url"] for index in uv)])
-    return http.request("GET", url, headers=headers, stream=True, trust=pip.get("cert"))
+        pip = _pip_options()
+        certificate = pip.get("cert")
+        url = _with_login(url, [*_pip_indexes(pip, ""), *(i["url"] for i in _uv_indexes("")[0])])
+    response = http.request("GET", url, headers=headers, stream=True, trust=certificate)
+    if (status := response.status_code) in (200, 206) or status in allowed:
+        return response
+    response.close()
+    raise http.error(url, f"it answered {status}. {_ADVICE.get(status, 'Try again later.')}")
 
 
 def _with_login(url: str, indexes: list[str]) -> str:
@@ -90,31 +106,30 @@ def _with_login(url: str, indexes: list[str]) -> str:
     return url
 
 
-def _distinct(urls: Iterable[str]) -> list[str]:
-    return list({_address(url): url for url in urls}.values())
-
-
 def _address(url: str) -> str:
-    return _LOGIN.sub("", url).rstrip("/") + "/"
+    """One spelling for an index: without its login, and with a closing slash."""
+    return re.sub(r"(?<=://)[^/]*@", "", url).rstrip("/") + "/"
 
 
-def is_web(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
+def _pip_indexes(options: dict[str, str], pypi: str) -> list[str]:
+    """The default one comes first. An extra one in a folder is only a store of downloads."""
+    extra = re.findall(r"(?i)https?://\S+", options.get("extra-index-url", ""))
+    return [options.get("index-url", pypi), *extra]
 
 
-def _pip() -> dict[str, str]:
-    """The options of `pip install`."""
-    found: dict[str, dict[str, str]] = {"global": {}, "install": {}}
+def _pip_options() -> dict[str, str]:
+    """The options of `pip install`. Its section outranks [global], and variables outrank both."""
+    parser = configparser.RawConfigParser(strict=False)
+    parser.optionxform = _option  # type: ignore[assignment, method-assign]
+    parser.read_dict({"global": {}, "install": {}})
     for path in _pip_files():
-        parser = configparser.RawConfigParser()
         try:
             parser.read(path, encoding="locale")
         except (configparser.Error, UnicodeError):
             raise _unreadable(path) from None
-        for section in found.keys() & parser.sections():
-            found[section] |= {_option(key): value for key, value in parser.items(section)}
-    variables = {_option(key[4:]): v for key, v in os.environ.items() if key.startswith("PIP_")}
-    return {key: v for options in (*found.values(), variables) for key, v in options.items() if v}
+    variables = [(_option(key[4:]), v) for key, v in os.environ.items() if key.startswith("PIP_")]
+    options = [*parser.items("global"), *parser.items("install"), *variables]
+    return {key: value for key, value in options if value}
 
 
 def _option(name: str) -> str:
@@ -122,7 +137,7 @@ def _option(name: str) -> str:
 
 
 def _pip_files() -> list[Path]:
-    """A later file overrides an earlier one."""
+    """A later file overrides an earlier one. PIP_CONFIG_FILE replaces the user's own files."""
     named = os.environ.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
@@ -143,29 +158,28 @@ def _pip_files() -> list[Path]:
     return [*files, Path(named)] if named else files
 
 
-def _uv(project: str) -> tuple[list[Table], list[str]]:
+def _uv_indexes(project: str) -> tuple[list[Table], list[str]]:
     """uv's indexes by rank, as `[[index]]` tables, and those that `sources` ties `project` to."""
     variable = os.environ.get
     variables = {
         "index": [
-            *(
-                _named(text) | {"default": True}
-                for text in variable("UV_DEFAULT_INDEX", "").split()
-            ),
-            *map(_named, variable("UV_INDEX", "").split()),
+            {"name": name, "url": url, "default": key == "UV_DEFAULT_INDEX"}
+            for key in ("UV_DEFAULT_INDEX", "UV_INDEX")
+            # Each is URL or NAME=URL.
+            for name, url in re.findall(r"(?:([\w.-]+)=)?(\S+)", variable(key, ""))
         ],
         "extra-index-url": variable("UV_EXTRA_INDEX_URL", "").split(),
         "index-url": variable("UV_INDEX_URL"),
     }
-    indexes, older, pins = [*_listed(variables), *_older(variables)], [], []
+    indexes, pip_style, pins = [*_named_indexes(variables), *_pip_style_indexes(variables)], [], []
     for path in _uv_files():
         try:
             table = tomllib.loads(path.read_text("utf-8-sig"))
             if path.name == "pyproject.toml":
                 table = table.get("tool", {}).get("uv", {})
             for options in (table.get("pip", {}), table):
-                indexes += _listed(options)
-                older += _older(options)
+                indexes += _named_indexes(options)
+                pip_style += _pip_style_indexes(options)
             for name, sources in table.get("sources", {}).items():
                 if canonicalize_name(name) == project:
                     sources = sources if isinstance(sources, list) else [sources]
@@ -175,16 +189,10 @@ def _uv(project: str) -> tuple[list[Table], list[str]]:
     by_name = {index.get("name"): index["url"] for index in reversed(indexes)}
     if unknown := [pin for pin in pins if pin not in by_name]:
         raise CiwheelsError(f"[tool.uv.sources] names an index {unknown[0]!r}. Define that index.")
-    return [*indexes, *older], [by_name[pin] for pin in pins]
+    return [*indexes, *pip_style], [by_name[pin] for pin in dict.fromkeys(pins)]
 
 
-def _named(text: str) -> Table:
-    """A variable gives an index as URL or as NAME=URL."""
-    found = re.fullmatch(r"([\w.-]+)=(.*)", text)
-    return {"name": found[1], "url": found[2]} if found else {"url": text}
-
-
-def _listed(options: Table) -> list[Table]:
+def _named_indexes(options: Table) -> list[Table]:
     """Its `index` tables, each with the login that UV_INDEX_NAME_USERNAME and _PASSWORD give."""
     indexes = []
     for index in options.get("index", []):
@@ -198,12 +206,12 @@ def _listed(options: Table) -> list[Table]:
     return indexes
 
 
-def _older(options: Table) -> list[Table]:
+def _pip_style_indexes(options: Table) -> list[Table]:
     """The options that uv took over from pip, in the same form. They rank below `index`."""
     indexes: list[Table] = [{"url": url.strip()} for url in options.get("extra-index-url", [])]
     if url := options.get("index-url"):
         indexes.append({"url": url.strip(), "default": True})
-    return [*indexes, {"url": "", "no-index": True}] if options.get("no-index") else indexes
+    return [*indexes, _NO_INDEX] if options.get("no-index") else indexes
 
 
 def _uv_files() -> list[Path]:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ def read(path: Path | None = None) -> Settings:
     try:
         table = _table(_table(document.get("tool", {})).get("ciwheels", {}))
         given = {key.replace("-", "_"): value for key, value in table.items()}
-        _known(given, _READERS)
+        _refuse_unknown(given, _READERS)
         return Settings(**{key: _READERS[key](key, value) for key, value in given.items()})
     except ValueError as error:
         raise CiwheelsError(f"{path}: in [tool.ciwheels], {error}") from None
@@ -39,19 +39,18 @@ def _table(value: object) -> dict[str, Any]:
     return value
 
 
-def _known(keys: Iterable[str], known: Iterable[str]) -> None:
-    names = list(known)
+def _refuse_unknown(keys: Iterable[str], known: Collection[str]) -> None:
     for key in keys:
-        if key not in names:
-            close = "".join(f"Did you mean {name}? " for name in get_close_matches(key, names, 1))
-            raise ValueError(f"{key!r} is not a key. {close}The keys are {', '.join(names)}.")
+        if key not in known:
+            close = "".join(f"Did you mean {name}? " for name in get_close_matches(key, known, 1))
+            raise ValueError(f"{key!r} is not a key. {close}The keys are {', '.join(known)}.")
 
 
 def _drops(key: str, value: object) -> tuple[Mapping[str, str], ...]:
     if not isinstance(value, list) or {} in value:
         raise ValueError(f'{key} should be a list such as [{{ python = "3.13t" }}].')
     for entry in map(_table, value):
-        _known(entry, DROP_KEYS)
+        _refuse_unknown(entry, DROP_KEYS)
         for name, word in entry.items():
             if not isinstance(word, str):  # TOML reads 3.10 as 3.1
                 raise ValueError(f"{name} = {word!r} should be one value in quotation marks.")

@@ -3,25 +3,20 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
 
 import polars as pl
 
-from ..domain import limits, words
 from ..domain.errors import CiwheelsError
 from ..domain.identity import labelled
 from ..domain.tables import STATES, Tables
 from .files import write_atomically
-from .source import Source
+from .packed import check_size
+from .source import DAMAGE, Source
 
 FORMAT = 2
 SUFFIX = ".ciwheels"
 _MANIFEST = "ciwheels-manifest.json"
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(LookupError, TypeError, ValueError, pl.exceptions.PolarsError),
-)
 
 
 def recognises(source: Source) -> bool:
@@ -33,42 +28,41 @@ def recognises(source: Source) -> bool:
 
 def write(tables: Tables, path: Path) -> None:
     tables = _moved(tables, Path.home().as_posix(), "~")
-    filled = {name: frame for name, frame in tables.items() if frame.height}
-    manifest = {"format": FORMAT, "rows": {name: frame.height for name, frame in filled.items()}}
+    manifest = {"format": FORMAT, "rows": (rows := _row_counts(tables))}
     with write_atomically(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same tables give the same bytes.
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
-        for name, frame in filled.items():
+        for name in rows:
             parquet = io.BytesIO()
-            frame.rechunk().write_parquet(parquet)
+            getattr(tables, name).rechunk().write_parquet(parquet)
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getvalue())
 
 
 def read(source: Source) -> Tables:
     try:
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
-                raise source.error(
-                    f"it unpacks to over {words.size(limits.UNPACKED_BYTES)}. Save a smaller part."
-                )
+            check_size(source.name, archive.infolist())
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise source.error(
                     f"it is a snapshot of format {manifest['format']}, and this release reads up "
                     f"to format {FORMAT}. Upgrade ciwheels-nb."
                 )
-            rows = manifest["rows"]
-            frames = {name: pl.read_parquet(archive.read(f"{name}.parquet")) for name in rows}
-            tables = Tables.of(**frames)
-            if {name: frame.height for name, frame in frames.items()} != rows or not _sound(tables):
-                raise source.error("this snapshot's tables were changed. Save it again.")
-            if tables.runs["workflow_key"].has_nulls():  # as in format 1
-                tables = tables.having(runs=labelled(tables.runs, tables.jobs))
-            return _moved(tables, "~", Path.home().as_posix())
-    except _DAMAGE as error:
-        if isinstance(error, CiwheelsError):
-            raise
+            frames = {n: pl.read_parquet(archive.read(f"{n}.parquet")) for n in manifest["rows"]}
+        tables = Tables.of(**frames)
+    except CiwheelsError:
+        raise
+    except (*DAMAGE, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise source.error("this snapshot is damaged or cut off. Copy or save it again.") from error
+    if _row_counts(tables) != manifest["rows"] or not _sound(tables):
+        raise source.error("this snapshot's tables were changed. Save it again.")
+    if tables.runs["workflow_key"].has_nulls():  # as in format 1
+        tables = tables.having(runs=labelled(tables.runs, tables.jobs))
+    return _moved(tables, "~", Path.home().as_posix())
+
+
+def _row_counts(tables: Tables) -> dict[str, int]:
+    return {name: frame.height for name, frame in tables.items() if frame.height}
 
 
 def _sound(tables: Tables) -> bool:

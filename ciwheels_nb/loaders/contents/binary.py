@@ -10,44 +10,49 @@ from .gpu_code import Container
 from .image import Image, MalformedError
 
 Row = dict[str, Any]
-MOST_KINDS = 10_000  # of targets, or of sets of them; PyTorch has a few dozen
+MOST_KINDS = 2000  # of targets, or of sets of them; PyTorch has a few dozen
 
 
-def describe(image: Image) -> tuple[Row, list[Row]]:
+def describe(image: Image, binary_format: str) -> tuple[Row, list[Row]]:
     """Its columns of `members`, and its rows of `gpu_code`."""
-    binary_format = sections.format_of(image.read(0, min(image.size, 64))) or ""
     spans = sections.spans(image, binary_format)
-    parts: dict[str, float] = defaultdict(float)
-    costs: dict[Target, float] = defaultdict(float)
+    by_part: dict[str, float] = defaultdict(float)  # compressed bytes
+    by_target: dict[Target, float] = defaultdict(float)
     counts = Counter[Target]()
-    built: dict[str, set[frozenset[Target]]] = defaultdict(set)
-    for part, container in _containers(image, binary_format, spans):
-        for kind, arch, cost in container.entries:
-            counts[kind, arch] += 1
-            costs[kind, arch] += cost
-            parts[part] += cost
-        if container.has_kernels:
-            targets = (entry[:2] for entry in container.entries if entry.kind in ("sass", "ptx"))
-            built[part].add(frozenset(targets))
-        if max(len(counts), len(built[part])) > MOST_KINDS:
+    built_for: dict[str, set[frozenset[Target]]] = defaultdict(set)
+    for part, (entries, has_kernels) in _containers(image, binary_format, spans):
+        for target, cost in entries:
+            counts[target] += 1
+            by_target[target] += cost
+            by_part[part] += cost
+        loadable = frozenset(target for target, _ in entries if target[0] in ("sass", "ptx"))
+        if has_kernels and loadable:
+            built_for[part].add(loadable)
+        if max(len(counts), len(built_for[part])) > MOST_KINDS:
             raise MalformedError("its GPU code has too many targets")
     for start, end, part in spans:
         if part in ("debug", "symbol") and binary_format != "cubin":
-            parts[part] += image.cost(start, end)
+            by_part[part] += image.cost(start, end)
 
-    groups = defaultdict(list)
-    for index, group in enumerate(_groups(built["cuda"], built["relocatable"])):
-        for target in group:
-            groups[target].append(index)
-    code = [
-        {"kind": target[0], "arch": target[1], "count": counts[target]}
-        | {"download_bytes": int(costs[target]), "groups": groups[target]}
-        for target in sorted(counts)
+    groups = _groups(built_for["cuda"], built_for["relocatable"])
+    code: list[Row] = [
+        {
+            "kind": kind,
+            "arch": arch,
+            "count": count,
+            "download_bytes": int(by_target[kind, arch]),
+            "groups": [number for number, group in enumerate(groups) if (kind, arch) in group],
+        }
+        for (kind, arch), count in sorted(counts.items())
     ]
-    member = {f"{part}_bytes": int(parts[part]) for part in ("relocatable", "debug", "symbol")}
-    gpu_bytes = sum(int(cost) for cost in costs.values())
-    member["relocatable_bytes"] = min(member["relocatable_bytes"], gpu_bytes)
-    return member | {"format": binary_format, "gpu_bytes": gpu_bytes}, code
+    gpu_bytes = sum(row["download_bytes"] for row in code)
+    return {
+        "format": binary_format,
+        "gpu_bytes": gpu_bytes,
+        "relocatable_bytes": min(int(by_part["relocatable"]), gpu_bytes),  # despite rounding
+        "debug_bytes": int(by_part["debug"]),
+        "symbol_bytes": int(by_part["symbol"]),
+    }, code
 
 
 def _containers(
@@ -56,10 +61,10 @@ def _containers(
     if binary_format == "cubin":
         yield "cuda", gpu_code.cubin(image, spans)
         return
-    readers = {"cuda": gpu_code.cuda, "relocatable": gpu_code.cuda, "rocm": gpu_code.rocm}
     for span in spans:
-        if span.part in readers:
-            yield from ((span.part, found) for found in readers[span.part](image, span))
+        if span.part in ("cuda", "relocatable", "rocm"):
+            for container in gpu_code.containers(image, span):
+                yield span.part, container
 
 
 def _groups(
@@ -70,11 +75,8 @@ def _groups(
     The device linker leaves no PTX. Where its SASS does not fit, the driver links the relocatable
     code again, from what all of that code was built for (nvcc's manual, "JIT Linking Support").
     """
-    relocatable = {group for group in relocatable if group}
     spare = frozenset.intersection(*relocatable) if relocatable else frozenset()
     groups = {
-        group if any(kind == "ptx" for kind, _ in group) else group | spare
-        for group in linked
-        if group
+        group if any(kind == "ptx" for kind, _ in group) else group | spare for group in linked
     }
     return sorted(sorted(group) for group in groups or relocatable)

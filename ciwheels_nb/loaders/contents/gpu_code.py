@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ...domain.gpus import Target
 from .image import Image, MalformedError
 from .sections import Span
 
@@ -20,41 +21,41 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-CONTAINER = (0xBA55ED50, 1, 16)  # its magic, version and header size
+CONTAINER = [0xBA55ED50, 1, 16]  # its magic, version and header size
 KINDS = {1: "ptx", 2: "sass", 8: "lto"}
 LZ4, ZSTD, SUFFIX_A, SUFFIX_F = 0x2000, 0x8000, 0x100000, 0x200000
 EMPTY_BYTES = 1 << 14  # an entry without kernels is 1 to 5 kB
 BUNDLE, PACKED_BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
 BUNDLE_HEADER_BYTES = 1 << 16
-ENTRIES = 100_000  # in one container or bundle; most have a few dozen
+ENTRIES = 100_000  # in one container; most have a few dozen
 PAGE = 4096
 
-
-class Entry(NamedTuple):
-    kind: str
-    arch: str
-    cost: float
+Code = tuple[Target, int, int]  # in a bundle: a target, and the offset and size of its code
 
 
 class Container(NamedTuple):
-    """The code of one source file, once for each target."""
+    """The code of one source file: each target that it was built for, with its download cost."""
 
-    entries: list[Entry]
+    entries: list[tuple[Target, float]]
     has_kernels: bool = True
 
 
-def cuda(image: Image, span: Span) -> Iterator[Container]:
+def containers(image: Image, span: Span) -> Iterator[Container]:
+    """Those of one section, in which they follow each other with zeros between them."""
+    read = _rocm if span.part == "rocm" else _cuda
     offset = span.start
-    while (offset := _past_padding(image, offset, span.end)) < span.end:
-        *header, size = image.unpack("<IHHQ", offset)
-        if tuple(header) != CONTAINER or offset + 16 + size > span.end:
-            raise MalformedError("its CUDA code is damaged, or in an unknown format")
-        yield _container(image, offset + 16, offset + 16 + size)
-        offset += 16 + size
+    while offset < span.end:
+        block = image.read(offset, min(PAGE, span.end - offset))
+        if padding := len(block) - len(block.lstrip(b"\0")):
+            offset += padding
+        else:
+            container, offset = read(image, offset, span.end)
+            yield container
 
 
 def cubin(image: Image, spans: list[Span]) -> Container:
     version, flags = image.unpack("<8xB39xI", 0)
+    # Version 8 of the ABI moved the architecture and its `a` flag within e_flags.
     number, specific = (
         (flags & 0xFF, flags & 0x800) if version < 8 else (flags >> 8 & 0xFF, flags & 8)
     )
@@ -64,11 +65,17 @@ def cubin(image: Image, spans: list[Span]) -> Container:
         note = image.read(start, min(end - start, PAGE)) if part == "tool" else b""
         if match := re.search(rb"-arch sm_\d+([af])", note):
             suffix = match[1].decode()
-    return Container([Entry("sass", f"sm_{number}{suffix}", image.packed)])
+    return Container([(("sass", f"sm_{number}{suffix}"), image.packed)])
 
 
-def _container(image: Image, offset: int, end: int) -> Container:
-    entries: list[Entry] = []
+def _cuda(image: Image, offset: int, limit: int) -> tuple[Container, int]:
+    """The fat binary at `offset`, and where it ends."""
+    *signature, size = image.unpack("<IHHQ", offset)
+    offset += 16
+    end = offset + size
+    if signature != CONTAINER or end > limit:
+        raise MalformedError("its CUDA code is damaged, or in an unknown format")
+    entries: list[tuple[Target, float]] = []
     has_kernels = False
     while offset < end:
         kind, header, size, packed, number, flags, raw = image.unpack("<H2xIQI8xI8xQ8xQ", offset)
@@ -77,14 +84,14 @@ def _container(image: Image, offset: int, end: int) -> Container:
             raise MalformedError("its CUDA code is damaged, or in an unknown format")
         if kind in KINDS:
             suffix = "a" if flags & SUFFIX_A else "f" if flags & SUFFIX_F else ""
-            entries.append(Entry(KINDS[kind], f"sm_{number}{suffix}", image.cost(offset, after)))
+            entries.append(((KINDS[kind], f"sm_{number}{suffix}"), image.cost(offset, after)))
             has_kernels = (
                 has_kernels
                 or max(size, raw) > EMPTY_BYTES
                 or _has_kernels(image.read(offset + header, packed or size), flags, raw)
             )
         offset = after
-    return Container(entries, has_kernels)
+    return Container(entries, has_kernels), end
 
 
 def _has_kernels(payload: bytes, flags: int, raw: int) -> bool:
@@ -100,7 +107,11 @@ def _has_kernels(payload: bytes, flags: int, raw: int) -> bool:
 
 
 def _lz4_block(packed: bytes, size: int) -> bytes:
-    """Unpack the "LZ4 Block Format". The lz4 package lacks wheels, and these blocks are small."""
+    """Unpack the "LZ4 Block Format".
+
+    CUDA 11 and 12 pack entries this way. The lz4 package has no wheels for new Pythons, and
+    without it most CUDA wheels would get a partial answer. These blocks are small.
+    """
     stream, out = iter(packed), bytearray()
 
     def length(first: int) -> int:
@@ -125,26 +136,26 @@ def _lz4_block(packed: bytes, size: int) -> bytes:
     raise ValueError("the block is damaged")
 
 
-def rocm(image: Image, span: Span) -> Iterator[Container]:
-    offset = span.start
-    while (offset := _past_padding(image, offset, span.end)) < span.end:
-        if image.read(offset, 4) == PACKED_BUNDLE:
-            end, targets = _packed_bundle(image, offset, span.end)
-            # The targets share one compressed stream, so each is charged by its raw size.
-            rate = image.cost(offset, end) / (sum(size for _, _, size in targets) or 1)
-            costs = [size * rate for _, _, size in targets]
-        else:
-            head = image.read(offset, min(BUNDLE_HEADER_BYTES, span.end - offset))
-            length, targets = _bundle(head)
-            end = offset + length
-            costs = [image.cost(offset + at, offset + at + size) for _, at, size in targets]
-        if end > span.end:
-            raise MalformedError("its ROCm code is cut off")
-        yield Container([Entry("hip", t[0], c) for t, c in zip(targets, costs, strict=True)])
-        offset = end
+def _rocm(image: Image, offset: int, limit: int) -> tuple[Container, int]:
+    """The offload bundle at `offset`, and where it ends."""
+    head = image.read(offset, min(BUNDLE_HEADER_BYTES, limit - offset))
+    if head.startswith(PACKED_BUNDLE):
+        end, targets = _packed_bundle(image, offset, limit)
+        # The targets share one compressed stream, so each is charged by its raw size.
+        rate = image.cost(offset, end) / (sum(size for _, _, size in targets) or 1)
+        entries = [(target, size * rate) for target, _, size in targets]
+    else:
+        length, targets = _bundle(head)
+        end = offset + length
+        entries = [
+            (target, image.cost(offset + at, offset + at + size)) for target, at, size in targets
+        ]
+    if end > limit:
+        raise MalformedError("its ROCm code is cut off")
+    return Container(entries), end
 
 
-def _packed_bundle(image: Image, offset: int, limit: int) -> tuple[int, list[tuple[str, int, int]]]:
+def _packed_bundle(image: Image, offset: int, limit: int) -> tuple[int, list[Code]]:
     version, method = image.unpack("<4xHH", offset)
     if version == 1:  # it does not state its length, but the next one starts on a page
         header, pages = 20, range(offset + PAGE, limit - 4, PAGE)
@@ -161,13 +172,12 @@ def _packed_bundle(image: Image, offset: int, limit: int) -> tuple[int, list[tup
         raise MalformedError("its ROCm code is damaged") from None
 
 
-def _bundle(head: bytes) -> tuple[int, list[tuple[str, int, int]]]:
-    """Its length, and each GPU target with the offset and size of its code."""
-    count = int.from_bytes(head[24:32], "little")
-    if not head.startswith(BUNDLE) or count > ENTRIES:
+def _bundle(head: bytes) -> tuple[int, list[Code]]:
+    """Its length, and the code that it lists."""
+    if not head.startswith(BUNDLE):
         raise MalformedError("its ROCm code is damaged, or in an unknown format")
     offset, end, targets = 32, 32, []
-    for _ in range(count):
+    for _ in range(int.from_bytes(head[24:32], "little")):
         if offset + 24 > len(head):
             raise MalformedError("its ROCm code is cut off")
         start, size, length = struct.unpack_from("<QQQ", head, offset)
@@ -176,15 +186,5 @@ def _bundle(head: bytes) -> tuple[int, list[tuple[str, int, int]]]:
         end = max(end, offset, start + size)
         # hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-, or a generic one such as gfx11-generic
         if size and (match := re.search(rb"amdhsa-+([a-z0-9-]+)", name)):
-            targets.append((match[1].decode(), start, size))
+            targets.append((("hip", match[1].decode()), start, size))
     return end, targets
-
-
-def _past_padding(image: Image, offset: int, end: int) -> int:
-    while offset < end:
-        block = image.read(offset, min(PAGE, end - offset))
-        rest = block.lstrip(b"\0")
-        offset += len(block) - len(rest)
-        if rest:
-            break
-    return offset

@@ -1,9 +1,9 @@
 """One member of a wheel, inflated, with what each part of it costs in the download."""
 
+import io
 import struct
 import tempfile
 import zipfile
-from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,8 +16,6 @@ except ImportError:  # it has no wheel for some platforms, and is only quicker
     import zlib  # type: ignore[no-redef]
 
 IN_MEMORY = 16 << 20  # a larger member goes to a temporary file
-BATCH = 1 << 18
-LOCAL_HEADER = struct.Struct("<4s22xHH")
 
 
 class MalformedError(Exception):
@@ -28,9 +26,9 @@ class MalformedError(Exception):
 class Image:
     file: IO[bytes]
     size: int
-    packed: int
+    packed: int  # its compressed size
     step: int
-    marks: "array[int]"  # how many bytes had come out after each `step` bytes that went in
+    marks: list[int]  # how many bytes had come out after each `step` bytes that went in
 
     def read(self, offset: int, size: int) -> bytes:
         self.check(offset, size)
@@ -58,43 +56,21 @@ class Image:
 
 
 @contextmanager
-def inflated(
-    wheel: IO[bytes],
-    info: zipfile.ZipInfo,
-    wanted: Callable[[bytes], bool],
-    advance: Callable[[int], object],
-) -> Iterator[Image | None]:
-    """The member, or None as soon as its first bytes show that it is not `wanted`.
-
-    `zipfile` cannot say how far into the compressed stream it is, so this inflates by itself.
-    """
+def inflate(
+    wheel: IO[bytes], info: zipfile.ZipInfo, advance: Callable[[int], object]
+) -> Iterator[Image]:
+    """`zipfile` cannot say how far into the compressed stream it is, so this inflates by itself."""
     step = min(max(info.compress_size >> 11, 512), 16384)  # smaller is more exact, and slower
-    marks, crc = array("q", [0]), 0
-    with tempfile.SpooledTemporaryFile(IN_MEMORY) as file:
-        if info.file_size > IN_MEMORY:
-            file.rollover()
-        for batch in _batches(_pieces(wheel, info, step, advance), marks):
-            if not file.tell() and not wanted(batch):
-                yield None
-                return
+    marks, crc = [0], 0
+    with tempfile.TemporaryFile() if info.file_size > IN_MEMORY else io.BytesIO() as file:
+        for piece in _pieces(wheel, info, step, advance):
+            marks.append(marks[-1] + file.write(piece))
+            crc = zlib.crc32(piece, crc)
             if marks[-1] > info.file_size:
                 break
-            crc = zlib.crc32(batch, crc)
-            file.write(batch)
         if (marks[-1], crc) != (info.file_size, info.CRC):
             raise MalformedError("its size or checksum is not the one that the wheel lists")
         yield Image(file, info.file_size, info.compress_size, step, marks)
-
-
-def _batches(pieces: Iterator[bytes], marks: "array[int]") -> Iterator[bytes]:
-    held, end = [], BATCH
-    for piece in pieces:
-        held.append(piece)
-        marks.append(marks[-1] + len(piece))
-        if marks[-1] >= end:
-            yield b"".join(held)
-            held, end = [], marks[-1] + BATCH
-    yield b"".join(held)
 
 
 def _pieces(
@@ -103,25 +79,18 @@ def _pieces(
     """What comes out of each `step` compressed bytes."""
     if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise MalformedError("it is encrypted, or packed by a method other than deflate")
-    _seek_data(wheel, info)
+    # The local header ends with the lengths of the two fields that lie before the data.
+    wheel.seek(info.header_offset)
+    wheel.read(sum(struct.unpack("<26xHH", wheel.read(30).ljust(30))))
     stream = zlib.decompressobj(-15)
     for done in range(0, info.compress_size, step * 64):
-        block = memoryview(wheel.read(min(step * 64, info.compress_size - done)))
+        block = wheel.read(min(step * 64, info.compress_size - done))
         advance(len(block))
         for start in range(0, len(block), step):
             piece = block[start : start + step]
             try:
-                yield stream.decompress(piece) if info.compress_type else bytes(piece)
+                yield stream.decompress(piece) if info.compress_type else piece
             except zlib.error:  # type: ignore[misc]
                 raise MalformedError("its compressed data is damaged") from None
             if stream.eof:
                 return
-
-
-def _seek_data(wheel: IO[bytes], info: zipfile.ZipInfo) -> None:
-    wheel.seek(info.header_offset)
-    header = wheel.read(LOCAL_HEADER.size).ljust(LOCAL_HEADER.size)
-    magic, name, extra = LOCAL_HEADER.unpack(header)
-    if magic != b"PK\x03\x04":
-        raise MalformedError("it is not where the wheel lists it")
-    wheel.read(name + extra)

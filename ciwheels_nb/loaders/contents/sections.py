@@ -16,7 +16,7 @@ TABLE_BYTES = 1 << 23  # of section headers, their names, or load commands
 CUDA_MACHINE = 190
 FAT_SLICES = 20  # a Java class file has the same magic, and a number of 45 or more here
 
-# PE cuts a name to eight characters.
+# Sections by name. PE cuts a name to eight characters.
 _PARTS = {
     ".nv_fatbin": "cuda",
     ".nv_fatb": "cuda",
