@@ -11,8 +11,10 @@ def test_the_shipped_history_is_what_its_generator_makes():
     """After a change to the generator or the rules, run `python docs/refresh.py history`."""
     shipped = dict(sample.saved("history").items())
     for name, made in simulated.history().items():
-        # Labels are given when tables are loaded.
-        assert_frame_equal(*(f.drop("label", strict=False) for f in (shipped[name], made)))
+        # Loading fills in more columns, such as the runs' labels.
+        given = [column.name for column in made if column.count()]
+        assert_frame_equal(shipped[name].select(given), made.select(given))
+        assert shipped[name].height == made.height
 
 
 def test_every_run_of_the_history_is_marked_as_simulated():
