@@ -123,6 +123,14 @@ def axes(rows):
             ["macos x86_64", "macos aarch64", "linux"],
         ),
         ("{interpreter: ['3.9 3.10 3.14t', 'pypy3.10 graalpy3.11']}", "macos-15", ["macos"] * 2),
+        ("{os: [ubuntu-22.04, ubuntu-24.04]}", "${{ matrix.os }}", ["linux"] * 2),
+        ("{os: [big-box, small-box]}", "${{ matrix.os }}", [""] * 2),
+        (
+            "{os: [depot-ubuntu-24.04, depot-ubuntu-24.04-arm-8]}",
+            "${{ matrix.os }}",
+            ["linux x86_64", "linux aarch64"],
+        ),
+        ("{os: [ubuntu-24.04, ubuntu-24.04-arm], arch: [armv7]}", "x", ["armv7l"] * 2),
         ("{blas: [mkl, openblas]}", "macos-15", ["macos mkl", "macos openblas"]),
         ("{lto: [true, false]}", "macos-15", ["macos lto=true", "macos lto=false"]),
         ("{cxx11_abi: ['TRUE', 'NO']}", "x", ["cxx11abiTRUE", "cxx11abiNO"]),
@@ -153,6 +161,16 @@ def test_a_called_workflow_that_is_not_at_hand_still_leaves_its_cells():
     rows = read(CALLER).declared.filter(job_id="wheels")
     assert rows["pattern"].to_list() == ["Wheel (12.4.1, 3.12) / *", "Wheel (13.0.2, 3.12) / *"]
     assert "one.yml` was not read" in rows["caveat"][0]
+
+
+def test_a_runner_that_is_passed_to_an_unread_workflow_gives_an_architecture():
+    job = """
+    build:
+      name: Build on ${{ matrix.os }}
+      uses: org/tools/.github/workflows/build.yml@v1
+      strategy: {matrix: {os: [ubuntu-24.04, ubuntu-24.04-arm]}}
+    """
+    assert axes(read(job).declared) == ["linux x86_64", "linux aarch64"]
 
 
 def test_the_inputs_of_an_unread_workflow_make_no_cell():

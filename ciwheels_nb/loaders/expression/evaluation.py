@@ -3,7 +3,7 @@
 import json
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from ...domain import limits, words
@@ -22,12 +22,14 @@ from .values import (
     member,
     members,
     plain,
+    reads_of,
     settled,
     text,
     truthy,
+    weight,
 )
 
-Contexts = Mapping[str, Any]
+Contexts = dict[str, Any]
 
 
 class Evaluator:
@@ -39,41 +41,30 @@ class Evaluator:
 
     def __init__(self) -> None:
         self.steps = 0
-        self.templates: dict[str, list[Node]] = {}
 
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > (most := limits.EXPRESSION_STEPS):
-            raise TooMuchError(f"its matrices and expressions take over {most:,} steps to expand")
-
-    def weigh(self, value: Any) -> Any:
-        """`value`, once its size has been counted as work."""
-        if isinstance(whole := settled(value), list | dict):
-            self.spend(len(whole))
-            for inner in whole.values() if isinstance(whole, dict) else whole:
-                self.weigh(inner)
-        elif isinstance(whole, str):
-            self.spend(len(whole) // 64)
-        return value
+            raise InvalidError(f"its matrices and expressions take over {most:,} steps to expand")
 
     def render(self, value: Any, contexts: Contexts) -> Any:
         """A piece of a workflow, with the expressions in its strings evaluated."""
-        self.spend(1)
         if isinstance(value, dict):
+            self.spend(len(value))
             return {key: self.render(inner, contexts) for key, inner in value.items()}
         if isinstance(value, list):
+            self.spend(len(value))
             items = []
             for item in value:
                 result = self.render(item, contexts)
                 # An expression that gives a list is spliced into the list around it.
                 items += result if isinstance(item, str) and isinstance(result, list) else [result]
             return items
-        if not isinstance(value, str) or "${{" not in value:
-            return self.weigh(value)
-        if value not in self.templates:
-            self.templates[value] = list(syntax.template(value))
-        parts = [self.evaluate(part, contexts) for part in self.templates[value]]
-        return self.weigh(parts[0] if len(parts) == 1 else joined(parts))
+        if isinstance(value, str) and "${{" in value:
+            parts = [self.evaluate(part, contexts) for part in syntax.template(value)]
+            value = parts[0] if len(parts) == 1 else joined(parts)
+        self.spend(weight(value))
+        return value
 
     def evaluate(self, node: Node, contexts: Contexts) -> Any:
         self.spend(1)
@@ -91,22 +82,20 @@ class Evaluator:
             case "hashfiles":
                 return Open(frozenset({"hashFiles"}))
         operands = [self.evaluate(operand, contexts) for operand in node.operands]
-        if node.kind == "index" and isinstance(operands[0], dict):
-            self.spend(len(operands[0]) // 16)
-        else:
-            self.weigh(operands)
+        is_lookup = node.kind == "index" and isinstance(operands[0], dict)
+        self.spend(len(operands[0]) // 16 if is_lookup else weight(operands))
         return _apply(node.kind, operands)
 
     def logical(self, node: Node, contexts: Contexts) -> Any:
-        doubts = []
+        passed_over = []  # if one of these is open, a run may stop at it instead
         for operand in node.operands:
             value = self.evaluate(operand, contexts)
             if truthy(settled(value)) == (node.kind == "||") or operand is node.operands[-1]:
                 break
             # Text with a known part is true whatever fills its holes.
             if not (isinstance(value, Open) and value.shape.strip(HOLE)):
-                doubts.append(value)
-        return derived(value, *doubts) if any(isinstance(d, Open) for d in doubts) else value
+                passed_over.append(value)
+        return derived(value, *passed_over)
 
     def case(self, node: Node, contexts: Contexts) -> Any:
         tests = []
@@ -117,10 +106,6 @@ class Evaluator:
             if settled(tests[-1]) is True:
                 return derived(self.evaluate(result, contexts), *tests)
         return derived(self.evaluate(node.operands[-1], contexts), *tests)
-
-
-class TooMuchError(InvalidError):
-    """The work allowed for one workflow is spent."""
 
 
 class _Filtered(list[Any]):
@@ -134,10 +119,10 @@ def _apply(kind: str, operands: list[Any]) -> Any:
     try:
         value = _OPERATIONS[kind](*map(settled, operands))
     except InvalidError:
-        if not any(isinstance(source, Open) for source in sources):
+        if not reads_of(sources):
             raise
         value = None  # such as fromJSON of an output that is not there yet
-    return derived(value, *sources) if any(isinstance(s, Open) for s in sources) else value
+    return derived(value, *sources)
 
 
 def _index(container: Any, key: Any) -> Any:

@@ -2,25 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from ...domain import limits, words
-from .values import InvalidError, number
+from ...domain import knowledge, limits, words
+from .values import TOO_DEEP, InvalidError, number
 
-# The fewest and the most arguments of each function.
-ARITY = {
-    "case": (3, 255),
-    "contains": (2, 2),
-    "endswith": (2, 2),
-    "format": (1, 255),
-    "fromjson": (1, 1),
-    "hashfiles": (1, 255),
-    "join": (1, 2),
-    "startswith": (2, 2),
-    "tojson": (1, 1),
-}
+ARITY = knowledge.read("workflows")["functions"]
 _KEYWORDS = {"null": None, "true": True, "false": False, "NaN": math.nan, "Infinity": math.inf}
 _LEVELS = [("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">=")]  # the loosest first
 
@@ -30,7 +19,8 @@ _TOKEN = re.compile(
     | [=!<>]= | && | \|\| | \S""",
     re.VERBOSE,
 )
-_EMBEDDED = re.compile(r"\$\{\{((?:'[^']*+'|[^'}]|\}(?!\}))*+)(\}\})?")
+# Plain text, or an expression and its closing braces. Braces in a quoted string close nothing.
+_PART = re.compile(r"((?:[^$]|\$(?!\{\{))++)|\$\{\{((?:'[^']*+'|[^'}]|\}(?!\}))*+)(\}\})?")
 
 
 @dataclass(frozen=True)
@@ -51,25 +41,22 @@ def parse(source: str) -> Node:
     return tree
 
 
-def template(source: str) -> Iterator[Node]:
+@lru_cache(1024)
+def template(source: str) -> list[Node]:
     """The literal and the `${{ }}` parts of a string."""
-    end = 0
-    for found in _EMBEDDED.finditer(source):
-        if not found[2]:
-            raise InvalidError(f"`{words.shorten(source[found.start() :], 60)}` is not closed")
-        if found.start() > end:
-            yield Node("literal", value=source[end : found.start()])
-        yield parse(found[1])
-        end = found.end()
-    if end < len(source):
-        yield Node("literal", value=source[end:])
+    parts = []
+    for literal, expression, closing in _PART.findall(source):
+        if not literal and not closing:
+            raise InvalidError(f"`${{{{{words.shorten(expression, 60)}` is not closed")
+        parts.append(Node("literal", value=literal) if literal else parse(expression))
+    return parts
 
 
 class _Parser:
     def __init__(self, source: str) -> None:
         self.source = source
         self.tokens: list[str] = _TOKEN.findall(source)[::-1]
-        self.open = 0
+        self.depth = 0
 
     def error(self, fault: str) -> InvalidError:
         quoted = words.shorten(" ".join(self.source.split()), 80)
@@ -92,13 +79,13 @@ class _Parser:
             raise self.unexpected()
         return self.tokens.pop()
 
-    def within(self, depth: int) -> int:
+    def checked(self, depth: int) -> int:
         if depth > limits.NESTING:
-            raise self.error(f"is nested more than {limits.NESTING} levels deep")
+            raise InvalidError(TOO_DEEP)
         return depth
 
     def node(self, kind: str, *operands: Node) -> Node:
-        return Node(kind, operands, depth=self.within(1 + max(o.depth for o in operands)))
+        return Node(kind, operands, depth=self.checked(1 + max(o.depth for o in operands)))
 
     def binary(self, level: int) -> Node:
         if level == len(_LEVELS):
@@ -111,9 +98,9 @@ class _Parser:
         return run[0] if len(run) == 1 else self.node(_LEVELS[level][0], *run)
 
     def unary(self) -> Node:
-        self.open = self.within(self.open + 1)
+        self.depth = self.checked(self.depth + 1)
         tree = self.node("!", self.unary()) if self.take("!") else self.lookups(self.primary())
-        self.open -= 1
+        self.depth -= 1
         return tree
 
     def lookups(self, tree: Node) -> Node:

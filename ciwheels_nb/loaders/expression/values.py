@@ -5,13 +5,14 @@ A value is None, a bool, a float, a str, a list, a dict, or `Open`.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...domain import limits
 
 HOLE = "*"
+TOO_DEEP = f"a value or an expression is nested more than {limits.NESTING} levels deep"
 
 _DECIMAL = re.compile(r"[+-]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|Infinity)")
 _RADIX = re.compile(r"0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}")
@@ -36,8 +37,14 @@ def settled(value: Any) -> Any:
 
 def derived(value: Any, *sources: Any, shape: str = HOLE) -> Any:
     """`value`, made open if any of what it was worked out from is."""
-    reads = [source.reads for source in (value, *sources) if isinstance(source, Open)]
-    return Open(frozenset().union(*reads), settled(value), shape) if reads else value
+    if not (reads := reads_of(sources)):
+        return value
+    return Open(reads | reads_of([value]), settled(value), shape)
+
+
+def reads_of(values: Iterable[Any]) -> frozenset[str]:
+    """The contexts that leave any of `values` open."""
+    return frozenset(name for value in values if isinstance(value, Open) for name in value.reads)
 
 
 def text(value: Any) -> str:
@@ -129,12 +136,19 @@ def member(container: Any, key: Any) -> Any:
 def leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Each scalar or open value inside `value`, depth first, with the keys that lead to it."""
     if len(path) > limits.NESTING:
-        raise InvalidError(f"a value is nested more than {limits.NESTING} levels deep")
+        raise InvalidError(TOO_DEEP)
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(inner, (*path, key))
     else:
         yield path, value
+
+
+def weight(value: Any) -> int:
+    """The work of going through `value`: one step for each value in it, or 64 characters."""
+    if isinstance(value := settled(value), dict):
+        value = list(value.values())
+    return 1 + (sum(map(weight, value)) if isinstance(value, list) else len(text(value)) // 64)
 
 
 def plain(value: Any) -> Any:

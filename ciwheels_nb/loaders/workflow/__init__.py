@@ -29,7 +29,7 @@ def read(source: Source, *, fetch: Callable[[str], Source | None] | None = None)
     >>> read(Source("wheels.yml", text)).declared.select("job", "accelerator_version").rows()
     [('build (11.8)', '11.8'), ('build (12.4)', '12.4')]
     """
-    from .rows import declared_rows  # imports the YAML parser, which other sources do not need
+    from .declared import declared_rows  # imports the YAML parser, which other sources do not need
 
     return Tables.of(declared=declared_rows(source, fetch))
 
@@ -37,10 +37,11 @@ def read(source: Source, *, fetch: Callable[[str], Source | None] | None = None)
 def time_limits(source: Source, fetch: Callable[[str], Source | None]) -> list[tuple[str, float]]:
     """For each job, an fnmatch pattern of its name, and the minutes that it may take."""
     from ..expression.values import InvalidError
-    from .jobs import Expander, Job, workflow_of
+    from .document import read as read_document
+    from .jobs import jobs_of
 
     try:
-        jobs = list(Expander(fetch).jobs(workflow_of(source), Job()))
+        jobs = jobs_of(read_document(source), fetch)
     except InvalidError:
         return []
-    return [((j.pattern or j.name).replace("[", "[[]"), j.minutes or DEFAULT_MINUTES) for j in jobs]
+    return [(j.pattern.replace("[", "[[]"), j.minutes or DEFAULT_MINUTES) for j in jobs]

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from ...domain import knowledge
 from ...domain.axes import parse_axes
 from ...domain.schema import AXES
 from ..expression.values import leaves, shape
@@ -14,96 +15,88 @@ from . import runners
 from .jobs import Job
 
 Axes = dict[str, str | None]
-Path = tuple[Any, ...]
+Keys = tuple[Any, ...]  # those that lead to one value inside a matrix's entry
+Siblings = list[tuple[Job, Axes]]  # the jobs of one matrix
 
+_KEYS = knowledge.read("workflows")["keys"]
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)*t?(?:-dev|\.x)?")
-_FILLER = {"version", "versions", "ver", "v", "short", "full", "tag", "toolkit", "name", "build"}
-_SUBJECTS = {
-    **dict.fromkeys(["python", "py", "pyver", "cpython", "cp", "interpreter"], "python"),
-    **dict.fromkeys(["cuda", "cu", "cudaver", "cudatoolkit", "ctk"], "cuda"),
-    **dict.fromkeys(["rocm", "rocmver", "hip"], "rocm"),
-    **dict.fromkeys(["torch", "pytorch", "torchver"], "torch"),
-    "pypy": "pypy",
-}
-_PACKED = {"python": "cp", "pypy": "pp", "cuda": "cu"}  # how 311 and 118 are spelt
-# These keys hold commands and selectors, which name what is left out as often as what is built.
-_ASIDE = {"skip", "exclude", "before", "after", "args", "flags", "cmd", "command", "url", "path"}
-_SEVERAL = re.compile(r"\w*\{[^{}]*\}|(?:[a-z]*3\.[0-9]+t?[ ,]+)+[a-z]*3\.[0-9]+t?")  # Pythons
-# A reading's CUDA version counts only if it is of the same accelerator.
+# Several Pythons in one value give no axis: "cp3{12,13}", "3.12 3.13".
+_SEVERAL = re.compile(r"\w*\{[^{}]*\}|(?:[a-z]*3\.[0-9]+t?[ ,]+)+[a-z]*3\.[0-9]+t?")
+_PYTHON = re.compile(r"[a-z]*-?3\.[0-9]|[cpg]p3[0-9{*?]")
+# A phrase's CUDA version counts only if its accelerator is the job's, and its libc likewise.
 _PARENTS = {
     "accelerator_version": "accelerator",
     "accelerator_full_version": "accelerator",
     "libc": "os",
 }
 _PLAIN = re.compile(r"[\w.+-]{0,30}")
-_PYTHON = re.compile(r"[a-z]*-?3\.[0-9]|[cpg]p3[0-9{*?]")
-_LONGEST = 100
+_LONGEST = 100  # a longer value is a script, and names no axis
 
 
 def axes_of(jobs: Sequence[Job]) -> list[Axes]:
-    phrases = [list(_phrases(job)) for job in jobs]
-    parsed = _parsed(chain(*phrases, map(_runner, jobs)))
-    meaningful = {phrase for phrase, row in parsed.items() if any(_first([row]).values())}
-    found = [_first([parsed[phrase] for phrase in some]) for some in phrases]
-    families = defaultdict(list)
+    phrases = list(map(_phrases, jobs))
+    names = sorted({*chain(*phrases), *(job.runner for job in jobs)})
+    parsed = {row["name"]: row for row in parse_axes(names).to_dicts()}
+    with_axes = {name for name in names if any(_combined([parsed[name]]).values())}
+    found = [_combined([parsed[phrase] for phrase in own]) for own in phrases]
+    matrices = defaultdict(list)
     for job, axes in zip(jobs, found, strict=True):
-        families[job.ids].append((job, axes))
-    for family in families.values():
+        matrices[job.ids].append((job, axes))
+    for siblings in matrices.values():
         # A variant that all its jobs name tells them from another matrix's: "Build AVX2".
-        shared = _known_variant(family[0][0].name) if family[0][0].values else None
-        if shared and all(shared in job.name for job, _ in family):
-            for _, axes in family:
+        first = siblings[0][0]
+        shared = first.values and _known_variant(first.name)
+        if shared and all(shared in job.name for job, _ in siblings):
+            for _, axes in siblings:
                 axes["variant"] = shared
-        _from_runners(family, parsed)
-        _variants(family, meaningful)
+        _add_platforms(siblings, parsed)
+        _add_variants(siblings, with_axes)
     return found
 
 
-def _parsed(phrases: Iterable[str]) -> dict[str, dict[str, Any]]:
-    return {row["name"]: row for row in parse_axes(sorted(set(phrases))).iter_rows(named=True)}
+def _texts(values: dict[str, Any]) -> dict[Keys, str]:
+    return {keys: shape(value) for keys, value in leaves(values)}
 
 
-def _runner(job: Job) -> str:
-    return " ".join(job.labels)[:_LONGEST]
+def _words(keys: Keys) -> list[str]:
+    names = " ".join(key[:_LONGEST] for key in keys if isinstance(key, str))
+    return re.findall(r"[a-z0-9]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", names).lower())
 
 
-def _words(path: Path) -> list[str]:
-    keys = " ".join(key[:_LONGEST] for key in path if isinstance(key, str))
-    return re.findall(r"[a-z0-9]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", keys).lower())
+def _is_runner(value: str, job: Job) -> bool:
+    return value in job.labels or bool(runners.LABEL.match(value))
 
 
-def _phrase(path: Path, value: str) -> str | None:
+def _phrase(keys: Keys, value: str) -> str | None:
     """A value in words that `parse_axes` reads: `cuda-version: 12.2` is "cuda 12.2"."""
-    words = _words(path)
-    if not value or len(value) > _LONGEST or _ASIDE.intersection(words):
+    words = _words(keys)
+    if len(value) > _LONGEST or any(word in _KEYS["ignored"] for word in words):
         return None
     if not _VERSION.fullmatch(value):
         return _SEVERAL.sub("", value)
-    subject = [word for word in words if word not in _FILLER and word != "cibw"][-1:]
-    if not subject:  # a list's item, or a key such as `version`
-        return f"python {value}" if re.match(r"3\.[0-9]+", value) and not words else None
-    name = _SUBJECTS.get(subject[0])
-    if name in _PACKED and re.fullmatch(r"3[0-9]+t?|[0-9]{3}", value):
-        return _PACKED[name] + value
-    return name and f"{name} {value}"
+    last = next((word for word in reversed(words) if word not in _KEYS["filler"]), None)
+    name = _KEYS["versions"].get(last)
+    if name in _KEYS["prefixes"] and re.fullmatch(r"3[0-9]+t?|[0-9]{3}", value):
+        return f"{_KEYS['prefixes'][name]}{value}"
+    return f"{name} {value}" if name else None
 
 
-def _phrases(job: Job) -> Iterator[str]:
-    """What may give a job's axes, the surest first."""
-    values = [(path, shape(value)) for path, value in leaves(job.values)]
-    keyed = [*values, *((path, shape(value)) for path, value in leaves(job.inputs))]
-    yield from filter(None, (_phrase(p, v) for p, v in keyed if _VERSION.fullmatch(v)))
-    # Of a called workflow's inputs, only a few describe the build.
-    telling = {"arch", "platform", "os", "target", *_SUBJECTS}
-    values += [(p, v) for p, v in keyed[len(values) :] if telling.intersection(_words(p)[-2:])]
-    plain = [(p, v) for p, v in values if v not in job.labels and not runners.hosted(v)]
-    yield from filter(None, (_phrase(p, v) for p, v in plain))
-    # A runner's label is left for last: Linux runners build for Android too.
-    title = _SEVERAL.sub("", job.title[: 2 * _LONGEST])
-    yield " ".join(word for word in title.split() if word not in job.labels)
+def _phrases(job: Job) -> list[str]:
+    """What may give a job's axes, the surest first. Its runner is left to `_add_platforms`."""
+    values, inputs = _texts(job.values).items(), _texts(job.inputs).items()
+    versions = [(keys, value) for keys, value in (*values, *inputs) if _VERSION.fullmatch(value)]
+    of_the_build = {*_KEYS["platform"], *_KEYS["versions"]}
+    chosen = [(keys, value) for keys, value in inputs if of_the_build & {*_words(keys)[-2:]}]
+    phrases = [
+        _phrase(keys, value)
+        for keys, value in (*versions, *values, *chosen)
+        if not _is_runner(value, job)
+    ]
+    title = _SEVERAL.sub("", job.title[: 2 * _LONGEST]).split()
+    return [*filter(None, phrases), " ".join(word for word in title if word not in job.labels)]
 
 
-def _first(readings: list[dict[str, Any]]) -> Axes:
+def _combined(readings: list[dict[str, Any]]) -> Axes:
     """Each axis from the first reading that gives it and fits what is known so far."""
     axes: Axes = dict.fromkeys(AXES)
     for reading in readings:
@@ -115,72 +108,71 @@ def _first(readings: list[dict[str, Any]]) -> Axes:
     return axes
 
 
-def _from_runners(family: list[tuple[Job, Axes]], parsed: dict[str, dict[str, Any]]) -> None:
-    """A runner gives the system of a job that builds something.
+def _add_platforms(siblings: Siblings, parsed: dict[str, dict[str, Any]]) -> None:
+    """A runner gives the system of a job that builds something, unless the job names another.
 
-    Builds cross-compile, so it gives the architecture only where the matrix has both kinds.
+    Builds cross-compile, so it gives the architecture only where the matrix has chosen its
+    processors: with an Arm runner for Linux or Windows, or with both kinds of Mac.
     """
-    labels = [
-        job.labels or [shape(value) for _, value in leaves([job.values, job.inputs])]
-        for job, _ in family
+    # The runner of a called workflow that was not read may be among what its caller passes.
+    machines = [
+        runners.machine(job.labels or _texts(job.values | job.inputs).values())
+        for job, _ in siblings
     ]
-    machines = list(map(runners.context, labels))
-    native = any(machine["arch"] == "ARM64" for machine in machines)
-    intel = [any(map(runners.intel_mac, own)) for own in labels]
-    macs = {on_intel for on_intel, m in zip(intel, machines, strict=True) if m["os"] == "macOS"}
-    for (job, axes), machine, on_intel in zip(family, machines, intel, strict=True):
-        system = (machine["os"] or "").lower() or parsed[_runner(job)]["os"]
+    both_macs = {("macOS", True), ("macOS", False)} <= set(machines)
+    any_arm = any(is_arm and system != "macOS" for system, is_arm in machines)
+    for (job, axes), (system, is_arm) in zip(siblings, machines, strict=True):
+        os = system.lower() if system else parsed[job.runner]["os"]
         if job.values or axes["python"] or (job.uploads and any(axes.values())):
-            axes["os"] = axes["os"] or system
-        if axes["arch"] or axes["os"] != system:
-            continue
-        if machine["os"] == "macOS" and len(macs) == 2:
-            axes["arch"] = "x86_64" if on_intel else "aarch64"
-        elif native and machine["arch"]:
-            axes["arch"] = "aarch64" if machine["arch"] == "ARM64" else "x86_64"
+            axes["os"] = axes["os"] or os
+        if system and axes["os"] == os and (both_macs if system == "macOS" else any_arm):
+            axes["arch"] = axes["arch"] or ("aarch64" if is_arm else "x86_64")
 
 
-def _variants(family: list[tuple[Job, Axes]], meaningful: set[str]) -> None:
+def _add_variants(siblings: Siblings, with_axes: set[str]) -> None:
     """Name what tells apart the jobs of one matrix that agree on every other axis."""
-    # Two lists of Pythons for one platform are shares of one build, not variants of it.
+    # Two runners, or two lists of Pythons, for one platform do not make two builds of a wheel.
     values = [
-        {path: shape(v) for path, v in leaves(job.values) if not _is_pythons(shape(v))}
-        for job, _ in family
+        {
+            keys: value
+            for keys, value in _texts(job.values).items()
+            if not _is_runner(value, job) and not _is_pythons(value)
+        }
+        for job, _ in siblings
     ]
-    cells: list[tuple[str | None, ...]] = [tuple(axes.values()) for _, axes in family]
-    paths = dict.fromkeys(path for own in values for path in own)
-    spent = {p for own in values for p, value in own.items() if _phrase(p, value) in meaningful}
-    clumsy = {p for own in values for p, value in own.items() if not _PLAIN.fullmatch(value)}
+    pairs = [pair for own in values for pair in own.items()]
+    gave_axes = {keys for keys, value in pairs if _phrase(keys, value) in with_axes}
+    unwieldy = {keys for keys, value in pairs if not _PLAIN.fullmatch(value)}
+    cells: list[tuple[str | None, ...]] = [tuple(axes.values()) for _, axes in siblings]
     # The best label is a plain word that gave no axis.
-    for path in sorted(paths, key=lambda p: (p in clumsy, p in spent))[:_LONGEST]:
-        seen = defaultdict(set)
-        for cell, own in zip(cells, values, strict=True):
-            seen[cell].add(own.get(path, ""))
-        if all(len(some) == 1 for some in seen.values()):
+    for keys in sorted(dict(pairs), key=lambda keys: (keys in unwieldy, keys in gave_axes))[:100]:
+        column = [own.get(keys, "") for own in values]
+        in_cell = defaultdict(set)
+        for cell, value in zip(cells, column, strict=True):
+            in_cell[cell].add(value)
+        if max(map(len, in_cell.values())) == 1:
             continue
-        for (_, axes), cell, own in zip(family, cells, values, strict=True):
-            if own.get(path) and (path not in spent or len(seen[cell]) > 1):
-                label = _label(path, own[path])
-                axes["variant"] = f"{axes['variant']} {label}" if axes["variant"] else label
-        cells = [(*cell, own.get(path, "")) for cell, own in zip(cells, values, strict=True)]
+        for (_, axes), cell, value in zip(siblings, cells, column, strict=True):
+            if value and (keys not in gave_axes or len(in_cell[cell]) > 1):
+                axes["variant"] = f"{axes['variant'] or ''} {_label(keys, value[:40])}".lstrip()
+        cells = [(*cell, value) for cell, value in zip(cells, column, strict=True)]
 
 
 def _is_pythons(value: str) -> bool:
     """'3.12 3.13t pypy3.11', or 'cp312-* cp313-*'."""
     names = value.replace(",", " ").split()
-    return len(names) > 1 and all(_PYTHON.match(name) for name in names)
+    return len(names) > 1 and all(map(_PYTHON.match, names))
 
 
-def _label(path: Path, value: str) -> str:
+def _label(keys: Keys, value: str) -> str:
     """'AVX2', but 'lto=true' where the value says nothing alone."""
-    if not re.fullmatch(r"true|false|on|off|yes|no|y|n|[0-9.]+", value, re.IGNORECASE):
-        return value[:40]
-    key = next(key for key in reversed(path) if isinstance(key, str))[:40]
-    as_in_wheels = key.replace("_", "") + value[:40]  # cxx11abiTRUE
-    return as_in_wheels if _known_variant(as_in_wheels) else f"{key}={value[:40]}"
+    if not re.fullmatch(r"(?i)true|false|on|off|yes|no|y|n|[0-9.]+", value):
+        return value
+    key = next(key for key in reversed(keys) if isinstance(key, str))[:40]
+    as_in_wheels = key.replace("_", "") + value  # cxx11abiTRUE
+    return as_in_wheels if _known_variant(as_in_wheels) else f"{key}={value}"
 
 
 @lru_cache(maxsize=256)
-def _known_variant(name: str) -> str | None:
-    variant: str | None = parse_axes([name])["variant"].item()
-    return variant
+def _known_variant(name: str) -> Any:
+    return parse_axes([name])["variant"].item()

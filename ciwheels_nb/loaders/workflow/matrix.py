@@ -4,22 +4,22 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...domain import limits, words
 from ..expression.values import (
     InvalidError,
-    Open,
     equal,
     fold,
     leaves,
     member,
     members,
+    reads_of,
     settled,
     shape,
     text,
+    weight,
 )
 
 ID_LENGTH = 25
@@ -28,11 +28,13 @@ NO_MATRIX = "__default"
 Values = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Configuration:
+class Configuration(NamedTuple):
     values: Values
     named: list[Any]  # the scalars that its default name and its id are made of
     id: str
+
+
+_ONE_JOB = Configuration({}, [], NO_MATRIX)
 
 
 def expand(matrix: Any, spend: Callable[[int], None]) -> list[Configuration]:
@@ -41,24 +43,25 @@ def expand(matrix: Any, spend: Callable[[int], None]) -> list[Configuration]:
     >>> [job.id for job in expand({"python": ["3.12", "3.13"], "os": ["linux"]}, lambda _: None)]
     ['_3_12_linux', '_3_13_linux']
     """
+    if matrix is None:
+        return [_ONE_JOB]
     if not isinstance(matrix := settled(matrix), dict):
         raise InvalidError("its matrix is not a mapping")
     axes = {key: _axis(key, matrix[key]) for key in matrix if key not in ("include", "exclude")}
     include, exclude = _entries(matrix, "include"), _entries(matrix, "exclude")
     if not axes and not include:
         raise InvalidError("its matrix has no axis and includes no job")
-    spend(len(axes) * sum(map(len, include + exclude)) // 16)
     for key in (key for entry in exclude for key in entry if not members(axes, key)):
         raise InvalidError(f"`exclude` names `{words.shorten(key, 40)}`, which is no axis")
     size = math.prod(map(len, axes.values())) if axes else 0
     if size > limits.MATRIX_COMBINATIONS:
         raise InvalidError(f"its matrix has over {limits.MATRIX_COMBINATIONS:,} combinations")
-    spend(size * (1 + len(axes) // 4))
+    # Each combination is held against each entry.
+    spend((size + len(axes)) * (len(axes) + weight(include + exclude)) // 4)
     kept = [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values()) if row]
     for entry in exclude:
-        passes = _filter(entry, len(kept), spend)
-        kept = [values for values in kept if not passes(values)]
-    jobs = _included(axes, kept, include, spend)
+        kept = list(itertools.filterfalse(_filter(entry), kept))
+    jobs = _included(axes, kept, include)
     if len(jobs) > limits.MATRIX_JOBS:
         raise InvalidError(
             f"its matrix makes {len(jobs):,} jobs, over GitHub's limit of {limits.MATRIX_JOBS}"
@@ -67,14 +70,13 @@ def expand(matrix: Any, spend: Callable[[int], None]) -> list[Configuration]:
     configurations = []
     for own, extra in jobs:
         named = [leaf for _, leaf in leaves(own) if shape(leaf)]
-        spend(len(named) + len(extra) + sum(len(shape(leaf)) for leaf in named) // 64)
         configurations.append(Configuration(own | extra, named, _id(named, taken)))
-    return configurations or [Configuration({}, [], NO_MATRIX)]
+    return configurations or [_ONE_JOB]
 
 
 def depends_on(matrix: Any) -> frozenset[str]:
     """The open contexts that decide which jobs there are, and not only what one job is given."""
-    return frozenset[str]().union(*(v.reads for v in _deciding(matrix) if isinstance(v, Open)))
+    return reads_of(_deciding(matrix))
 
 
 def _deciding(matrix: Any) -> Iterator[Any]:
@@ -97,15 +99,16 @@ def _axis(key: str, values: Any) -> list[Any]:
 
 def _entries(matrix: Values, key: str) -> list[Values]:
     entries = settled(matrix.get(key, []))
-    if isinstance(entries, list) and all(isinstance(e := settled(x), dict) and e for x in entries):
-        return [settled(entry) for entry in entries]
+    if isinstance(entries, list):
+        entries = list(map(settled, entries))
+        if all(entry and isinstance(entry, dict) for entry in entries):
+            return entries
     raise InvalidError(f"`{key}` is not a list of mappings with values")
 
 
-def _filter(entry: Values, uses: int, spend: Callable[[int], None]) -> Callable[[Values], bool]:
+def _filter(entry: Values) -> Callable[[Values], bool]:
     """Whether a combination has every leaf that `entry` names."""
     wanted = [(path, settled(leaf)) for path, leaf in leaves(entry)]
-    spend(uses * (1 + sum(len(path) + len(text(leaf)) // 64 for path, leaf in wanted) // 2))
     return lambda values: all(
         equal(reduce(lambda inner, key: settled(member(inner, key)), path, values), leaf)
         for path, leaf in wanted
@@ -113,7 +116,7 @@ def _filter(entry: Values, uses: int, spend: Callable[[int], None]) -> Callable[
 
 
 def _included(
-    axes: Values, kept: list[Values], include: list[Values], spend: Callable[[int], None]
+    axes: Values, kept: list[Values], include: list[Values]
 ) -> list[tuple[Values, Values]]:
     """Each job's own values, and those that `include` adds to it."""
     jobs: list[tuple[Values, Values]] = [(values, {}) for values in kept]
@@ -122,9 +125,8 @@ def _included(
     for entry in include:
         wanted = {key: value for key, value in entry.items() if members(axes, key)}
         extra = {spelled.setdefault(fold(k), k): v for k, v in entry.items() if k not in wanted}
-        passes = _filter(wanted, len(jobs), spend)
+        passes = _filter(wanted)
         matched = [extras for values, extras in jobs if passes(values)]
-        spend(len(matched) * len(extra) // 16)
         for extras in matched:
             extras.update(extra)
         if not matched:

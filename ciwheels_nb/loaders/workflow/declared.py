@@ -11,23 +11,23 @@ from typing import Any
 from ...domain import limits, words
 from ..expression.values import InvalidError, plain, text
 from ..source import Source
+from . import document
 from .axes import axes_of
-from .jobs import Expander, Job, workflow_of
+from .jobs import Job, jobs_of
 
 
 def declared_rows(
     source: Source, fetch: Callable[[str], Source | None] | None
 ) -> list[dict[str, Any]]:
     try:
-        workflow = workflow_of(source)
-        expander = Expander(fetch or partial(_beside, source))
-        jobs = list(expander.jobs(workflow, Job()))
-        rows = [_row(job, expander.evaluator.weigh) for job in jobs]
+        workflow = document.read(source)
+        jobs = jobs_of(workflow, fetch or partial(_beside, source))
         cells = axes_of(jobs)
     except InvalidError as error:
         raise source.error(
             f"{error}. Correct it, or load the whole file as it is in .github/workflows."
         ) from None
+    rows = list(map(_row, jobs))
     file = source.path.name if source.path else PurePosixPath(source.name).name
     shared = {
         "workflow": words.shorten(text(workflow.get("name")), limits.LINE_CHARACTERS) or None,
@@ -40,20 +40,20 @@ def declared_rows(
     ]
 
 
-def _row(job: Job, weigh: Callable[[Any], Any]) -> dict[str, Any]:
+def _row(job: Job) -> dict[str, Any]:
     return {
         "job_id": job.ids[0],
         "job": job.name,
-        "pattern": job.pattern,
+        "pattern": job.pattern if job.pattern != job.name else None,
         "config_id": job.config_id,
-        "values": json.dumps(plain(weigh(job.values)), ensure_ascii=False),
+        "values": json.dumps(plain(job.values), ensure_ascii=False),
         "dynamic": job.dynamic,
         "assumed": job.assumed,
         "caveat": job.caveat,
-        "needs": None if job.needs is None else weigh(list(job.needs)),
-        "calls": list(job.calls),
-        "runner": ", ".join(job.labels) or None,
-        "uploads": list(job.uploads),
+        "needs": job.needs,
+        "calls": job.calls,
+        "runner": job.runner or None,
+        "uploads": job.uploads,
     }
 
 
