@@ -15,6 +15,10 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite tests/golden/*.txt")
+
+
 def pytest_configure(config):
     """No test may see the user's tokens, cache, indexes or Jupyter settings."""
     home = tempfile.mkdtemp(prefix="ciwheels-tests-")
@@ -28,6 +32,21 @@ def pytest_configure(config):
         *("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"),
     ):
         os.environ[name] = os.path.join(home, name.lower())  # noqa: PTH118
+
+
+@pytest.fixture
+def golden(request):
+    """`golden("failures", a, b)` holds the views' text, or plain strings, to tests/golden/."""
+
+    def check(name, *views):
+        texts = [view if isinstance(view, str) else view.to_text(100) for view in views]
+        text = f"\n{'=' * 100}\n".join(texts).rstrip() + "\n"
+        path = request.config.rootpath / "tests" / "golden" / f"{name}.txt"
+        if request.config.getoption("--update-golden"):
+            path.write_text(text, "utf-8")
+        assert text == path.read_text("utf-8")
+
+    return check
 
 
 @pytest.fixture

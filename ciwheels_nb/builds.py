@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,19 @@ def read_contents(wheels: pl.DataFrame) -> Tables:
 
 
 def _look_inside(tables: Tables, wheels: pl.DataFrame) -> Tables:
-    return assemble([tables, read_contents(wheels)]) if wheels.height else tables
+    if wheels.is_empty():
+        return tables
+    whole = assemble([tables.whole or tables, read_contents(wheels)])
+    return select.narrowed(whole, tables.selection)
+
+
+def _alone(tables: Tables) -> Tables:
+    """Tables that can be saved or merged: a selection lets go of the rows that it left out."""
+    if tables.whole is None:
+        return tables
+    from .analysis.detach import detached
+
+    return detached(tables)
 
 
 class Builds:
@@ -60,7 +72,7 @@ class Builds:
     @property
     def runs(self) -> pl.DataFrame:
         """A row for each attempt of a run."""
-        return self.tables.runs.select(select.run_label(), pl.exclude("label"))
+        return self.tables.runs.select(pl.col("label").alias("run"), pl.exclude("label"))
 
     @property
     def jobs(self) -> pl.DataFrame:
@@ -103,7 +115,7 @@ class Builds:
         return self.tables.wheels
 
     def _of_runs(self, frame: pl.DataFrame, *first: str) -> pl.DataFrame:
-        runs = self.tables.runs.select("run_key", "repo", "run_id", "attempt", select.run_label())
+        runs = self.tables.runs.select("run_key", "repo", "run_id", "attempt", run="label")
         joined = frame.join(runs, on="run_key", how="left", maintain_order="left")
         return joined.select(*first, pl.exclude(*first))
 
@@ -132,9 +144,7 @@ class Builds:
         """
         from .views.coverage import Coverage
 
-        view = Coverage(self.tables, x=x, y=y, version=version)
-        view.using = partial(self.coverage, x=x, y=y, version=version)
-        return view
+        return Coverage(self.tables, x, y, version)
 
     def sizes(
         self,
@@ -142,18 +152,21 @@ class Builds:
         *,
         file_limit: int | None = None,
         project_limit: int | None = None,
+        config: str | os.PathLike[str] | None = None,
     ) -> "Sizes":
-        """How big artifacts and wheels are, by the axis `by`, under the limits given in bytes.
+        """How big artifacts and wheels are, by the axis `by`, and how near their limits.
+
+        The limits are those given in bytes, or else `[tool.ciwheels]`'s in `config`, which is
+        ./pyproject.toml by default.
 
         >>> "pure wheel" in example().select(run="torchdata").sizes().headline
         True
         """
+        from .loaders import settings
         from .views.sizes import Sizes
 
-        limits = {"file_limit": file_limit, "project_limit": project_limit}
-        view = Sizes(self.tables, by=by, fetch=read_contents, **limits)
-        view.using = partial(self.sizes, by=by, **limits)
-        return view
+        chosen = settings.read(config, file_limit=file_limit, project_limit=project_limit)
+        return Sizes(self.tables, read_contents, by, chosen)
 
     def history(self, *, prices: Mapping[str, float] | None = None) -> "History":
         """Whether each failure is new, flaky or inherited, and what it cost.
@@ -181,11 +194,13 @@ class Builds:
         >>> pypi = load("pypi:cupy-cuda12x")  # doctest: +SKIP
         >>> pypi.with_contents(version="14.3.0", python="3.12").coverage().gpus  # doctest: +SKIP
         """
+        from .analysis.releases import newest
+
         wheels = select.select(self.tables, choices).wheels
         if wheels.is_empty():
             raise CiwheelsError("No wheel is selected. Load pypi:PROJECT or a folder of wheels.")
         if choices.get("version") is None:
-            wheels = select.newest(wheels)
+            wheels = newest(wheels)
         return Builds(_look_inside(self.tables, select.unread(self.tables, wheels)))
 
     def inspect(self, **choices: Choice | None) -> "Inspect":
@@ -234,7 +249,7 @@ class Builds:
         >>> load(example().save(getfixture("tmp_path") / "runs.ciwheels")).runs.height
         4
         """
-        outputs.write_snapshot(self.tables, Path(path))
+        outputs.write_snapshot(_alone(self.tables), Path(path))
         return Path(path)
 
     def __repr__(self) -> str:
@@ -283,7 +298,7 @@ def load(
     parts = dispatch.load(given, dispatch.read_rules(rules), runs) if given else []
     parts += [source.tables for source in flat if isinstance(source, Builds)]
     # Only a snapshot or a `Builds` comes alone, and it keeps the answers that it was saved with.
-    return Builds(parts[0] if len(parts) == 1 else assemble(parts))
+    return Builds(parts[0] if len(parts) == 1 else assemble(list(map(_alone, parts))))
 
 
 def _load_into(tables: Tables | None, pasted: str, uploads: Mapping[str, bytes]) -> Tables:

@@ -12,7 +12,6 @@ from .analysis.select import KEYWORDS
 from .builds import VIEWS, Builds, assemble, example, load, read_contents
 from .domain.errors import CiwheelsError
 from .domain.schema import AXES
-from .domain.tables import Tables
 from .domain.words import listing
 from .loaders import dispatch, outputs
 
@@ -57,9 +56,9 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--rules", metavar="FILE", help="your own failure rules")
             runs = "how many runs a workflow's URL loads (default: %(default)s)"
             self.add_argument("--runs", type=int, default=100, metavar="N", help=runs)
-        narrow = self.add_argument_group("narrow by")
+        narrow = self.add_argument_group("narrow by (repeat an option for several values)")
         for keyword in _keywords(command):
-            narrow.add_argument(f"--{keyword.replace('_', '-')}", metavar="X")
+            narrow.add_argument(f"--{keyword.replace('_', '-')}", metavar="X", action="append")
 
     def _add_own(self, command: str) -> None:
         add = self.add_argument
@@ -156,7 +155,7 @@ def run(args: argparse.Namespace, say: Callable[[str], None]) -> Any:
     actions: dict[str, Callable[[], Any]] = {
         "failures": builds.failures,
         "coverage": lambda: builds.coverage(args.x, args.y, version=args.version),
-        "sizes": lambda: _sizes(builds, args),
+        "sizes": lambda: builds.sizes(args.by, config=args.config),
         "history": builds.history,
         "explore": builds.explore,
         "report": lambda: _report(builds, _output(args)),
@@ -190,23 +189,13 @@ def _report(builds: Builds, path: Path) -> Path:
     return path
 
 
-def _settings(args: argparse.Namespace) -> Any:
+def _check(args: argparse.Namespace, choices: dict[str, list[str]]) -> Any:
     from .loaders import settings
-
-    return settings.read(Path(args.config) if args.config else None)
-
-
-def _sizes(builds: Builds, args: argparse.Namespace) -> Any:
-    chosen = _settings(args)
-    return builds.sizes(args.by, file_limit=chosen.file_limit, project_limit=chosen.project_limit)
-
-
-def _check(args: argparse.Namespace, choices: dict[str, str]) -> Any:
     from .views.check import Check
 
     if not args.sources:  # a gate that passed on the example would let anything through
         raise CiwheelsError("No source is given. Name the wheels and their index: dist/ pypi:NAME.")
-    settings = _settings(args)
+    chosen = settings.read(args.config)
     remote = [source for source in args.sources if dispatch.is_address(source)]
     local = [source for source in args.sources if source not in remote]
     parts = [load(*local).tables] if local else []
@@ -215,29 +204,32 @@ def _check(args: argparse.Namespace, choices: dict[str, str]) -> Any:
         raise CiwheelsError(
             f"{local[0]}: there are runs or logs, but no wheels. Name their folder."
         )
-    parts += [_published(address, projects) for address in remote]
+    unreached = []
+    for address in remote:
+        try:
+            parts.append(load(address).tables)
+        except CiwheelsError as error:
+            if not _may_be_missing(address, projects):
+                raise
+            unreached.append(str(error))
+            continue
+        published = set(parts[-1].wheels["project"])
+        if projects and published and projects.isdisjoint(published):
+            names = listing(sorted(projects))
+            raise CiwheelsError(
+                f"{dispatch.public(address)}: it has no wheels of {names}. Name theirs."
+            )
     tables = Builds(assemble(parts)).select(**choices).tables
-    return Check(tables, version=args.version, settings=settings, fetch=read_contents)
+    return Check(tables, read_contents, chosen, args.version, unreached)
 
 
-def _published(address: str, projects: set[str]) -> Tables:
+def _may_be_missing(address: str, projects: set[str]) -> bool:
     """A first release, or an index that is down, must not block the local `projects`' upload.
 
     A misspelt name must, or the gate would pass for ever with nothing to compare.
     """
     from packaging.utils import canonicalize_name
 
-    try:
-        tables = load(address).tables
-    except CiwheelsError as error:
-        scheme, _, spec = address.partition(":")
-        named = canonicalize_name(spec.partition("==")[0])
-        if not projects or (scheme.lower() == "pypi" and named not in projects):
-            raise
-        return Tables.of(notes=[{"note": f"Not checked: {error}"}])
-    if projects and tables.wheels.height and projects.isdisjoint(tables.wheels["project"]):
-        names = listing(sorted(projects))
-        raise CiwheelsError(
-            f"{dispatch.public(address)}: it has no wheels of {names}. Name theirs."
-        )
-    return tables
+    scheme, _, spec = address.partition(":")
+    named = canonicalize_name(spec.partition("==")[0])
+    return named in projects if scheme.lower() == "pypi" else bool(projects)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from .analysis.select import Choice
 from .loaders import dispatch
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def diagnose(log: dispatch.Given, *, rules: dispatch.Given | None = None) -> pl.
     return found
 
 
-def inspect(wheel: Wheel, *, binaries: bool | None = None, **axes: str) -> "Inspect":
+def inspect(wheel: Wheel, *, binaries: bool | None = None, **axes: Choice) -> "Inspect":
     """Where a wheel's bytes go and which GPUs it runs on. Nothing in it is run.
 
     `wheel` is a path, a URL, an artifact or "pypi:PROJECT==VERSION"; axis keywords choose among
@@ -43,17 +44,18 @@ def inspect(wheel: Wheel, *, binaries: bool | None = None, **axes: str) -> "Insp
     >>> inspect(getfixture("demo_wheels")[0]).members["path"][0]
     'demo/table.bin'
     """
-    from .loaders.contents import locate, read
+    from .analysis.choose import one_wheel
+    from .loaders.contents import read, wheels_at
     from .loaders.contents.wheel import NOT_READ
     from .views.contents.inspect import Inspect
 
-    tables = read(locate(wheel, **axes), binaries=binaries)
+    tables = read(one_wheel(wheels_at(wheel), axes), binaries=binaries)
     if binaries is None and NOT_READ in tables.inspected["problems"][0]:
         return Inspect(tables, read_rest=lambda: read(tables.wheels))
     return Inspect(tables)
 
 
-def compare(old: Wheel, new: Wheel, **axes: str) -> "Compare":
+def compare(old: Wheel, new: Wheel, **axes: Choice) -> "Compare":
     """What changed between two wheels, by member, kind and GPU architecture.
 
     Where one is a single wheel and the other a release, its counterpart there is meant.
@@ -61,8 +63,10 @@ def compare(old: Wheel, new: Wheel, **axes: str) -> "Compare":
     >>> compare(*getfixture("demo_wheels")).members["path"][0]
     'demo/table.bin'
     """
-    from .loaders.contents import locate_pair, read
+    from .analysis.choose import one_wheel
+    from .loaders.contents import read, wheels_at
     from .views.contents.compare import Compare
 
-    tables = read(pl.concat(locate_pair(old, new, **axes)))
+    before, after = wheels_at(old), wheels_at(new)
+    tables = read(pl.concat([one_wheel(before, axes, after), one_wheel(after, axes, before)]))
     return Compare(tables, *tables.wheels["sha256"])

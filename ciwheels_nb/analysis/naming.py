@@ -10,24 +10,45 @@ HAS_AXES = pl.any_horizontal(
     pl.col("python", "os", "libc", "arch", "accelerator", "torch").is_not_null()
 )
 WHEEL = r"(?i)wheel|whl"
-# These can name a runner or a CUDA version too, but are for no machine.
-OTHER_JOB = (
-    r"sdist|source|lint\w*|docs?|docker|mypy|pre-commit|validate|publish|deploy|matrix|determine"
-)
+# A job that makes one of these is for no machine, though it may name a runner or a CUDA version.
+_OTHER_PRODUCTS = r"sdist|source|docs?|docker|matrix"
+# Nor is one that does only this. "build-and-publish" builds too.
+_OTHER_WORK = r"lint\w*|mypy|pre-commit|validate|publish|deploy|determine"
+_OTHER_ARTIFACTS = r"sdist|source|logs?|coverage|reports?|results?|docs?|junit|stats"
 
 
 def is_cell(jobs: pl.DataFrame) -> pl.Expr:
     """Whether a job builds for some machine, as a gate or the sdist's job does not."""
-    return HAS_AXES & ~named(jobs["job"], OTHER_JOB)
+    return HAS_AXES & ~_is_other_job(jobs)
 
 
-def named(names: pl.Series, others: str) -> pl.Expr:
-    """Whether a name has one of these words, and is not of wheels. Runs repeat their names."""
-    distinct = names.unique().drop_nulls()
+def holds_wheels(artifacts: pl.DataFrame, declared: pl.DataFrame) -> pl.Expr:
+    """Whether an artifact may hold wheels, by its name and by the job that uploads it."""
+    of_other_jobs = declared.filter(_is_other_job(declared))["uploads"].explode().drop_nulls()
+    named = _named(artifacts["artifact"], _OTHER_ARTIFACTS, unless=WHEEL)
+    return ~named & ~pl.col("artifact").is_in(of_other_jobs.implode())
+
+
+def _is_other_job(jobs: pl.DataFrame) -> pl.Expr:
+    other_work = _named(jobs["job"], _OTHER_WORK, unless=f"{WHEEL}|build")
+    return other_work | _named(jobs["job"], _OTHER_PRODUCTS, unless=WHEEL)
+
+
+def _named(names: pl.Series, words: str, unless: str) -> pl.Expr:
+    """Whether a name, without its caller and its matrix values, has one of these words."""
+    distinct = names.unique().drop_nulls()  # runs repeat their names
     own = distinct.str.split(" / ").list.last().str.replace(r"\(.*", "")
-    wheels = own.str.replace("(?i)source[-_ ]wheel", "source").str.contains(WHEEL)
-    found = distinct.filter(own.str.contains(f"(?i)(^|[^a-z])({others})($|[^a-z])") & ~wheels)
+    excused = own.str.replace("(?i)source[-_ ]wheel", "source").str.contains(unless)
+    found = distinct.filter(own.str.contains(f"(?i)(^|[^a-z])({words})($|[^a-z])") & ~excused)
     return pl.col(names.name).is_in(found.implode()).fill_null(False)
+
+
+def with_job_axes(rows: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
+    """Wheels or artifacts with their `job`, and its axes: a file need not name its job's CUDA."""
+    owners = jobs.select("job_key", "job", *AXES)
+    joined = rows.join(owners, on="job_key", how="left", suffix="_job", maintain_order="left")
+    filled = joined.with_columns(pl.coalesce(axis, f"{axis}_job") for axis in AXES)
+    return filled.select(*rows.columns, "job")
 
 
 def name_axes(tables: Tables) -> Tables:

@@ -1,4 +1,8 @@
-"""Narrow the tables to a repository, a run, a project, a version, a state or axis values."""
+"""A selection is a lens: answers are worked out on all the rows, and it only says which to show.
+
+Runs and projects do not depend on each other, so choosing among them simply drops the others.
+A version, a state or an axis cuts into a run or a project, so the result keeps the `whole`.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -8,119 +12,275 @@ import polars as pl
 from ..domain import words
 from ..domain.axes import respelled
 from ..domain.errors import CiwheelsError
-from ..domain.labels import value_label
+from ..domain.labels import PLATFORM, value_label
 from ..domain.schema import AXES
 from ..domain.tables import STATES, Tables
+from .naming import with_job_axes
 
 Choice = str | int | Iterable[str | int]
-Subject = tuple[str, int | str]  # "run" and its key, "pull" and its number, "project" and its name
-KEYWORDS = ("repo", "workflow", "run", "attempt", "project", "version", "state", *AXES)
-
-
-def run_label() -> pl.Expr:
-    """What to call a row of `runs`."""
-    return pl.col("label").alias("run")
+Selection = Mapping[str, list[str]]
+_OWNERS = ("repo", "workflow", "run", "attempt", "project")
+KEYWORDS = (*_OWNERS, "version", "state", *AXES)
+_PULL_LABEL = pl.format("{}#{}", pl.col("repo").fill_null("Pull request "), "number")
 
 
 def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
-    for keyword, choice in choices.items():
-        if keyword not in KEYWORDS:
-            raise CiwheelsError(f"Cannot select by {keyword!r}. Use {words.listing(KEYWORDS, 20)}.")
-        if choice is not None:
-            narrowed = _by(tables, keyword, _values(keyword, choice))
-            tables = replace(narrowed, whole=tables.whole or tables)
-    return tables
+    chosen = {key: _texts(key, choice) for key, choice in choices.items() if choice is not None}
+    whole, selection = tables.whole or tables, dict(tables.selection)
+    for keyword, values in chosen.items():
+        if keyword == "project":
+            whole = _of_projects(whole, values)
+        elif keyword in _OWNERS:
+            whole = _of_runs(whole, keyword, values)
+        else:
+            spelled = [
+                v for value in values for v in _spelled(tables.whole or tables, keyword, value)
+            ]
+            selection[keyword] = [v for v in spelled if v in selection.get(keyword, spelled)]
+    return narrowed(whole, selection)
 
 
-def _values(keyword: str, choice: Choice) -> list[str]:
-    values = (
-        list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]
-    )
+def _texts(keyword: str, choice: Choice) -> list[str]:
+    if keyword not in KEYWORDS:
+        raise CiwheelsError(f"Cannot select by {keyword!r}. Use {words.listing(KEYWORDS, 20)}.")
+    several = isinstance(choice, Iterable) and not isinstance(choice, str)
+    values = list(choice) if several else [choice]  # type: ignore[arg-type]
     if not values or any(isinstance(value, float) for value in values):  # 3.10 would be 3.1
         raise CiwheelsError(f"Cannot select {keyword}={choice!r}. Give text, or a list of it.")
-    return [str(value) for value in values]
+    return list(map(str, values))
 
 
-def _by(tables: Tables, keyword: str, values: list[str]) -> Tables:
-    if keyword == "project":
-        return _project(tables, values)
-    if keyword == "version":
-        return _version(tables, values)
-    if keyword in ("repo", "workflow", "run", "attempt"):
-        return _runs(tables, keyword, values)
-    values = _spelt(tables.whole or tables, keyword, values)
-    named = f"{keyword.replace('_', ' ')} is {' or '.join(values)}"
-    note = {"note": f"This is a selection, of the rows whose {named}. It says nothing of others."}
-    tables = tables.having(notes=pl.concat([Tables.of(notes=[note]).notes, tables.notes]))
-    tables = tables.having(runs=tables.runs.with_columns(selected=True))
-    wanted = pl.col(keyword).is_in(values)
-    if keyword == "accelerator_version":
-        wanted |= pl.col("accelerator_full_version").is_in(values)
-    if keyword == "state":
-        # The jobs that are filtered out must not read as declared but never run.
-        runs = tables.runs.with_columns(all_jobs=False)
-        return _tidy(
-            tables.having(jobs=tables.jobs.filter(wanted), runs=runs, plans=[], declared=[])
+def narrowed(whole: Tables, selection: Selection) -> Tables:
+    """The rows that a selection of versions, states and axes shows."""
+    if not selection:
+        return whole
+    jobs, declared = whole.jobs, whole.declared.filter(_fits(selection))
+    artifacts = with_job_axes(whole.artifacts, jobs).filter(_fits(selection))
+    if "state" in selection:
+        jobs = jobs.filter(pl.col("state").is_in(selection["state"]))
+        # An artifact that no job claims is taken for a passed job's.
+        artifacts = artifacts.filter(
+            pl.col("job_key").is_not_null() | ("passed" in selection["state"])
         )
-    built = tables.built.filter(wanted)
+        declared = among(declared, "declared_key", jobs)
+    built = with_job_axes(whole.built, jobs).filter(_fits(selection))
     # A cibuildwheel job has no Python of its own, but the wheels in its log do.
-    jobs = tables.jobs.filter(wanted | pl.col("job_key").is_in(built["job_key"].implode()))
-    narrowed = tables.having(
+    jobs = jobs.filter(_fits(selection) | pl.col("job_key").is_in(built["job_key"].implode()))
+    said = [f"{key.replace('_', ' ')} {' or '.join(values)}" for key, values in selection.items()]
+    note = f"Only the rows for {words.listing(said)} are shown."
+    shown = whole.having(
+        notes=[{"note": note}, *whole.notes.to_dicts()],
+        runs=whole.runs.with_columns(selected=True)
+        if selection.keys() - {"version"}
+        else whole.runs,
         jobs=jobs,
-        built=built,
-        artifacts=tables.artifacts.filter(wanted),
-        declared=tables.declared.filter(wanted),
-        wheels=_serving(tables.wheels, keyword, values),
+        causes=whole.causes.filter(
+            pl.col("jobless") | pl.col("cause_key").is_in(jobs["cause_key"].implode())
+        ),
+        built=whole.built.join(built, on=["job_key", "identifier"], how="semi"),
+        artifacts=whole.artifacts.join(
+            artifacts,
+            on=["run_key", "artifact", "job_key"],
+            how="semi",
+            nulls_equal=True,
+            maintain_order="left",
+        ),
+        declared=declared,
+        wheels=_serving(whole.wheels, selection),
+        sdists=shown_rows(whole.sdists, selection),
     )
-    return _tidy(narrowed)
+    return replace(_tidied(shown), whole=whole, selection=selection)
 
 
-def _spelt(tables: Tables, axis: str, values: list[str]) -> list[str]:
-    """The values as the tables spell them. A typo must not read as "nothing failed there"."""
-    loaded = values_of(tables, axis)
-    known = list(STATES) if axis == "state" else loaded
-    if axis == "accelerator_version":
-        known = [*loaded, *values_of(tables, "accelerator_full_version")]
-    found, strange = set(), []
-    for value in values:
-        folded, usual = value.casefold(), respelled(axis, value)
-        same = {v for v in known if folded in (v.casefold(), value_label(axis, v).casefold())}
-        if not same and usual and (usual in known or _serving(tables.wheels, axis, [usual]).height):
-            same = {usual}
-        if not same and not usual:
-            strange.append(value)
-        found |= same
-    if strange or not found:
-        raise _nothing(axis, strange or values, pl.Series(loaded, dtype=pl.String))
-    return sorted(found, key=words.natural)
+def _fits(selection: Selection, *, served: bool = False) -> pl.Expr:
+    """Whether a row has the selected axes. A cell that a wheel has `served` fits more loosely."""
+    fits = pl.repeat(True, pl.len())
+    for axis in selection.keys() & AXES.keys():
+        values, os = selection[axis], pl.col("os")
+        fit = pl.col(axis).is_in(values)
+        if axis == "accelerator_version":
+            fit |= pl.col("accelerator_full_version").is_in(values)
+        if served and axis in PLATFORM:
+            fit |= os == "any"
+        if served and "universal2" in values:  # such a wheel has a cell for each kind of Mac
+            fit |= os == "macos"
+        if served and axis == "libc":  # the tag linux_x86_64 names none
+            fit |= (os == "linux") & pl.col("libc").is_null()
+        fits &= fit
+    return fits
 
 
-def _serving(wheels: pl.DataFrame, axis: str, values: list[str]) -> pl.DataFrame:
-    if wheels.is_empty():  # which spares a page's answer the import
-        return wheels
-    from ..domain.wheels import serves
+def shown_rows(answer: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    """The rows of an answer about releases or cells that a selection shows."""
+    if "version" in selection:
+        answer = answer.filter(pl.col("version").is_in(selection["version"]).fill_null(True))
+    return answer.filter(_fits(selection, served=True)) if "os" in answer.columns else answer
 
-    return wheels.filter(pl.any_horizontal(serves(axis, value) for value in values))
+
+def _serving(wheels: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    """The wheels that pip would accept on a selected machine."""
+    if wheels.is_empty() or not selection.keys() & AXES.keys():
+        return wheels.filter(
+            pl.col("version").is_in(selection.get("version", wheels["version"].implode()))
+        )
+    numbered = wheels.with_row_index()
+    return among(numbered, "index", selected_installs(numbered, selection)).drop("index")
+
+
+def selected_installs(wheels: pl.DataFrame, selection: Selection) -> pl.DataFrame:
+    from ..domain import tags  # which a run's page does not need
+    from .installs import installs
+
+    asked = (
+        tags.parse_python(number, implementation)
+        for number in selection.get("python", [python.number for python in tags.LIFETIMES])
+        for implementation in selection.get("implementation", ["cpython"])
+    )
+    found = shown_rows(installs(wheels, filter(None, asked)), selection)
+    if "universal2" in selection.get("arch", ()):
+        found = found.filter(
+            pl.any_horizontal(pl.col("arch", "wheel_arch").is_in(selection["arch"]))
+        )
+    return found
+
+
+def _spelled(tables: Tables, keyword: str, typed: str) -> list[str]:
+    """A value as the tables spell it. A typo must not read as "nothing failed there"."""
+    loaded = values_of(tables, keyword)
+    if keyword == "version":
+        from ..domain.wheels import of_version
+
+        # "2" stands for every 2.x, unless a release is called just that.
+        bare = typed.removeprefix("v")
+        series = [version for version in loaded if version.startswith(f"{bare}.")]
+        same = of_version(pl.DataFrame({"version": loaded}, {"version": pl.String}), typed)
+        found = [*same["version"], *([] if bare in loaded else series)]
+    else:
+        known = list(STATES) if keyword == "state" else loaded
+        if keyword == "accelerator_version":
+            known = [*loaded, *values_of(tables, "accelerator_full_version")]
+        usual = respelled(keyword, typed)
+        names = {typed.casefold(), usual}
+        found = [v for v in known if names & {v.casefold(), value_label(keyword, v).casefold()}]
+        if not found and usual and _serving(tables.wheels, {keyword: [usual]}).height:
+            found = [usual]
+    if not found:
+        raise _no_match(keyword, typed, loaded)
+    return list(dict.fromkeys(found))
+
+
+def values_of(tables: Tables, keyword: str) -> list[str]:
+    """The values that a version, a state or an axis takes, with 3.9 before 3.10."""
+    frames = {"state": [tables.jobs], "version": [tables.wheels, tables.sdists]}.get(
+        keyword, with_axes(tables)
+    )
+    values = {value for frame in frames for value in frame[keyword].drop_nulls().unique()}
+    return sorted(values, key=words.natural)
 
 
 def with_axes(tables: Tables) -> list[pl.DataFrame]:
     return [tables.jobs, tables.artifacts, tables.built, tables.declared, tables.wheels]
 
 
-def values_of(tables: Tables, axis: str) -> list[str]:
-    """The values that an axis, or the jobs' `state`, takes; 3.9 comes before 3.10."""
-    frames = [tables.jobs] if axis == "state" else with_axes(tables)
-    values = {value for frame in frames for value in frame[axis].drop_nulls().unique()}
-    return sorted(values, key=words.natural)
+def _no_match(keyword: str, typed: str, loaded: Iterable[str | None]) -> CiwheelsError:
+    choices = sorted(filter(None, set(loaded)), key=words.natural, reverse=keyword == "version")
+    hint = f"Loaded: {words.listing(choices, 8)}." if choices else "None is loaded."
+    return CiwheelsError(f"No {keyword} matches {typed!r}. {hint}")
 
 
-def newest(wheels: pl.DataFrame) -> pl.DataFrame:
-    """Those of each project's local release, or else of its newest."""
-    from ..domain.wheels import latest
+def _of_runs(tables: Tables, keyword: str, values: list[str]) -> Tables:
+    runs, pulls = [], []
+    for typed in values:
+        tests = _ways_to_name(keyword, typed)
+        named = tests[0] if keyword == "repo" else typed == _PULL_LABEL
+        pulls.append(tables.pulls.filter(named))
+        found = (tables.runs.filter(test) for test in tests)
+        runs.append(next((rows for rows in found if rows.height), _runs_of(tables.runs, pulls[-1])))
+        if runs[-1].is_empty() and pulls[-1].is_empty():
+            raise _no_match(keyword, typed, tables.runs["label"])
+    chosen = of_runs(tables, among(tables.runs, "run_key", pl.concat(runs)))
+    return chosen.having(pulls=pl.concat([chosen.pulls, *pulls]).unique(maintain_order=True))
 
-    versions = {project: latest(wheels, project) for project in wheels["project"].unique()}
-    version = pl.col("project").replace_strict(versions, return_dtype=pl.String)
-    return wheels.filter(pl.col("version") == version)
+
+def _ways_to_name(keyword: str, typed: str) -> list[pl.Expr]:
+    """The tests of whether the user means a run, the surest first."""
+    folded, number = typed.casefold(), typed.removeprefix("#")
+    if keyword == "attempt":
+        return [pl.col("attempt").fill_null(1).cast(str) == typed]
+    if keyword == "workflow":
+        return [pl.any_horizontal(pl.col("workflow", "workflow_file").str.to_lowercase() == folded)]
+    if keyword == "repo":
+        return [("/" + pl.col("repo").str.to_lowercase()).str.ends_with(f"/{folded}")]
+    exact = [
+        pl.col("label") == typed,
+        *(pl.col(n).cast(str) == number for n in ("run_id", "number")),
+    ]
+    text = pl.concat_str("label", "title", "project", separator=" ", ignore_nulls=True)
+    partly = text.str.to_lowercase().str.contains(folded, literal=True)
+    return exact if number.isdecimal() else [*exact, partly]
+
+
+def _runs_of(runs: pl.DataFrame, pulls: pl.DataFrame) -> pl.DataFrame:
+    """Each repository numbers its own pull requests."""
+    named = pulls.select("repo", pull="number").drop_nulls("pull")
+    return runs.join(
+        named, on=["repo", "pull"], how="semi", nulls_equal=True, maintain_order="left"
+    )
+
+
+def of_runs(tables: Tables, runs: pl.DataFrame) -> Tables:
+    """These runs, with their projects' wheels; or with all wheels, if their project is unknown."""
+    own = pl.col("project").is_in(runs["project"].implode())
+    if runs["project"].has_nulls():
+        own |= ~pl.col("project").is_in(tables.runs["project"].drop_nulls().implode())
+    return _tidied(_only(tables, runs, own))
+
+
+def without_runs(tables: Tables) -> Tables:
+    whole = tables.whole or tables
+    return narrowed(_tidied(_only(whole, whole.runs.clear(), pl.lit(True))), tables.selection)
+
+
+def _of_projects(tables: Tables, values: list[str]) -> Tables:
+    from packaging.utils import canonicalize_name
+
+    names = [canonicalize_name(value) for value in values]
+    repo = pl.col("repo").str.extract("[^/]*$", 0).str.to_lowercase().str.replace_all("[-_.]+", "-")
+    projects = {*tables.wheels["project"], *tables.releases["project"], *tables.runs["project"]}
+    for typed, name in zip(values, names, strict=True):
+        if name not in projects and tables.runs.filter(repo == name).is_empty():
+            raise _no_match("project", typed, projects)
+    own = pl.col("project").is_in(names)
+    return _tidied(_only(tables, tables.runs.filter(own | repo.is_in(names)), own))
+
+
+def _only(tables: Tables, runs: pl.DataFrame, projects: pl.Expr) -> Tables:
+    """These runs and projects, and what belongs to them."""
+    owned = {
+        name: frame.filter(projects.fill_null(True))
+        for name, frame in tables.items()
+        if "project" in frame.columns and frame.height
+    }
+    pulls = _runs_of(tables.pulls.with_columns(pull="number"), runs.select("repo", number="pull"))
+    declared = among(tables.declared, "declared_key", among(tables.plans, "run_key", runs))
+    return tables.having(**owned | {"runs": runs, "pulls": pulls, "declared": declared})
+
+
+def among(rows: pl.DataFrame, key: str, others: pl.DataFrame) -> pl.DataFrame:
+    """The rows whose `key` one of `others` has."""
+    return rows.filter(pl.col(key).is_in(others[key].implode()))
+
+
+def _tidied(tables: Tables) -> Tables:
+    """Without the rows whose run, job, declared job or wheel is gone."""
+    frames = dict(tables.items())
+    owners = {"run_key": "runs", "job_key": "jobs", "declared_key": "declared", "sha256": "wheels"}
+    for key, owner in owners.items():
+        kept = pl.col(key).is_in(frames[owner][key].implode()).fill_null(True)
+        for name, frame in frames.items():
+            if key in frame.columns and frame.height and (name, key) != ("jobs", "declared_key"):
+                frames[name] = frame.filter(kept)
+    return tables.having(**frames)
 
 
 def unread(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
@@ -128,154 +288,24 @@ def unread(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
     return wheels.join(tables.inspected, on="sha256", how="anti", maintain_order="left")
 
 
-def _runs(tables: Tables, keyword: str, values: list[str]) -> Tables:
-    """A run goes by its id, its number or a part of its label or title."""
-    folded = [value.casefold() for value in values]
-    if keyword == "attempt":
-        tests = [pl.col("attempt").fill_null(1).cast(pl.String).is_in(values)]
-    elif keyword == "workflow":
-        names = pl.col("workflow", "workflow_file").str.to_lowercase()
-        tests = [pl.any_horizontal(names.is_in(folded))]
-    elif keyword == "repo":
-        repo = pl.col("repo").str.to_lowercase()
-        tests = [repo.is_in(folded) | repo.str.split("/").list.last().is_in(folded)]
-    else:
-        text = pl.concat_str(run_label(), "title", "project", separator=" ", ignore_nulls=True)
-        numbers = [value.removeprefix("#") for value in values]
-        tests = [pl.col(c).cast(pl.String).is_in(numbers) for c in ("run_id", "number")]
-        if not all(number.isdecimal() for number in numbers):
-            tests += [run_label().is_in(values), text.str.to_lowercase().str.contains_any(folded)]
-    runs = next(
-        (r for test in tests if (r := tables.runs.filter(test)).height), tables.runs.clear()
-    )
-    pulls = tables.pulls.filter(
-        tests[0] if keyword == "repo" else pl.col("number").is_in(runs["pull"].implode())
-    )
-    if runs.is_empty() and pulls.is_empty():
-        loaded = tables.runs.select(run_label())["run"]
-        raise _nothing(keyword, values, loaded)
-    return of_runs(tables, runs).having(pulls=pulls)
-
-
-def of_runs(tables: Tables, runs: pl.DataFrame) -> Tables:
-    """These runs, with their projects' wheels; or with all wheels, if their project is unknown."""
-    pulls = tables.pulls.filter(pl.col("number").is_in(runs["pull"].implode()))
-    others = tables.runs["project"].drop_nulls().unique().implode()
-    own = pl.col("project").is_in(runs["project"].drop_nulls().implode())
-    if runs["project"].null_count():
-        own |= ~pl.col("project").is_in(others)
-    plans = tables.plans.join(runs, on="run_key", how="semi", maintain_order="left")
-    declared = tables.declared.join(plans, on="declared_key", how="semi", maintain_order="left")
-    wheels, sdists = tables.wheels.filter(own), tables.sdists.filter(own)
-    return _tidy(
-        tables.having(runs=runs, pulls=pulls, declared=declared, wheels=wheels, sdists=sdists)
-    )
-
-
-def _project(tables: Tables, values: list[str]) -> Tables:
-    def normal(name: pl.Expr) -> pl.Expr:
-        return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")
-
-    names = pl.DataFrame({"name": values}).select(normal(pl.col("name")))["name"].implode()
-    own = pl.col("project").is_in(names)
-    by_repo = normal(pl.col("repo").str.split("/").list.last()).is_in(names)
-    runs, wheels = tables.runs.filter(own | by_repo), tables.wheels.filter(own)
-    if runs.is_empty() and wheels.is_empty():
-        loaded = pl.concat([tables.wheels["project"], tables.runs["project"]])
-        raise _nothing("project", values, loaded)
-    return _tidy(
-        of_runs(tables, runs).having(
-            wheels=wheels,
-            sdists=tables.sdists.filter(own),
-            inspected=tables.inspected,
-            members=tables.members,
-            gpu_code=tables.gpu_code,
-            notes=tables.notes,
-        )
-    )
-
-
-def _version(tables: Tables, values: list[str]) -> Tables:
-    """The version "2" stands for every 2.x, unless a release is called just that."""
-    exact = pl.col("version").is_in(values)
-    series = pl.any_horizontal(pl.col("version").str.starts_with(f"{v}.") for v in values)
-    wanted = exact if tables.wheels.filter(exact).height else series
-    wheels = tables.wheels.filter(wanted)
-    if wheels.is_empty():
-        raise _nothing("version", values, tables.wheels["version"])
-    return _tidy(tables.having(wheels=wheels, sdists=tables.sdists.filter(wanted)))
-
-
-def _nothing(keyword: str, values: list[str], loaded: pl.Series) -> CiwheelsError:
-    choices = sorted(loaded.drop_nulls().unique(), key=words.natural, reverse=keyword == "version")
-    hint = f"Loaded: {words.listing(choices, 8)}." if choices else "None is loaded."
-    return CiwheelsError(f"No {keyword} matches {words.listing(map(repr, values))}. {hint}")
-
-
-def _tidy(tables: Tables) -> Tables:
-    """Drop the rows whose run, job, project or wheel is gone."""
-
-    def kept(frame: pl.DataFrame, key: str, owner: pl.DataFrame) -> pl.DataFrame:
-        if key not in frame.columns or frame.is_empty():
-            return frame
-        return frame.filter(pl.col(key).is_in(owner[key].implode()) | pl.col(key).is_null())
-
-    jobs = kept(tables.jobs, "run_key", tables.runs)
-    changed = {
-        name: kept(kept(getattr(tables, name), "run_key", tables.runs), "job_key", jobs)
-        for name in ("steps", "matrices", "annotations", "artifacts", "findings", "built", "tools")
-    }
-    for name in ("inspected", "members", "gpu_code"):
-        changed[name] = kept(getattr(tables, name), "sha256", tables.wheels)
-    return tables.having(
-        jobs=jobs,
-        causes=kept(tables.causes, "run_key", tables.runs),
-        notes=kept(kept(tables.notes, "run_key", tables.runs), "project", tables.wheels),
-        plans=kept(kept(tables.plans, "run_key", tables.runs), "declared_key", tables.declared),
-        **changed,
-    )
-
-
 def in_focus(tables: Tables) -> pl.DataFrame:
     """The runs that the user asks about, without those loaded only to compare them with."""
     runs = tables.runs
     if runs.height < 2:
         return runs
-    heads = runs.filter(pl.col("pull").is_in(tables.pulls["number"].implode()))
-    base = pl.col("pull").is_null() & pl.col("branch").is_in(heads["base_branch"].implode())
-    baseline = pl.col("origin") == "log"
-    if runs.filter(baseline).height:
-        unpassed = tables.jobs.filter(pl.col("state") != "passed")["run_key"]
-        baseline &= ~pl.col("run_key").is_in(unpassed.implode())
-    focus = runs.filter(~(base | baseline).fill_null(False))
+    bases = _runs_of(runs, tables.pulls).select("repo", branch="base_branch").drop_nulls("branch")
+    of_base = runs.filter(pl.col("pull").is_null()).join(bases, on=["repo", "branch"], how="semi")
+    logs = runs.filter(origin="log")
+    unpassed = among(tables.jobs, "run_key", logs).filter(pl.col("state") != "passed")
+    compared = pl.concat([of_base, logs.join(unpassed, on="run_key", how="anti")])
+    focus = runs.join(compared, on="run_key", how="anti", maintain_order="left")
     return focus if focus.height else runs
 
 
-def subjects(tables: Tables) -> dict[str, Subject]:
+def parts(tables: Tables) -> dict[str, dict[str, str]]:
     """What can be looked at alone, by its label: each run, pull request and project."""
-    runs = tables.runs.reverse().select(run_label(), "run_key")
-    twin = pl.col("run").is_duplicated()
-    nth = pl.int_range(1, pl.len() + 1).over("run")
-    runs = runs.with_columns(
-        run=pl.when(twin).then(pl.format("{} ({})", "run", nth)).otherwise("run")
-    )
-    pulls = tables.pulls.drop_nulls("number").select("repo", "number").rows()
-    return {
-        **{label: ("run", key) for label, key in runs.rows()},
-        **{f"{repo or 'Pull request '}#{number}": ("pull", number) for repo, number in pulls},
-        **{
-            f"{name} (wheels)": ("project", name)
-            for name in sorted(tables.wheels["project"].unique())
-        },
+    labels = [*tables.runs["label"].reverse(), *tables.pulls.select(_PULL_LABEL).to_series()]
+    projects = sorted((tables.whole or tables).wheels["project"].unique())
+    return {label: {"run": label} for label in labels if label} | {
+        project: {"project": project} for project in projects
     }
-
-
-def of_subject(tables: Tables, kind: str, key: int | str) -> Tables:
-    if kind == "run":
-        return of_runs(tables, tables.runs.filter(run_key=key))
-    if kind == "pull":
-        return of_runs(tables, tables.runs.filter(pull=key)).having(
-            pulls=tables.pulls.filter(number=key)
-        )
-    wheels, sdists = tables.wheels.filter(project=key), tables.sdists.filter(project=key)
-    return _tidy(tables.having(runs=[], pulls=[], declared=[], wheels=wheels, sdists=sdists))

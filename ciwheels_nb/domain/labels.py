@@ -1,9 +1,24 @@
 """Axis values as people say them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import polars as pl
+
+PYTHON = ("implementation", "python")
+PLATFORM = ("os", "libc", "arch")
+ACCELERATOR = ("accelerator", "accelerator_version", "accelerator_full_version")
+BUILD = (*ACCELERATOR, "torch", "variant")  # pip cannot choose among these, so the user does
+# Axes that only make sense together are named together: few systems have every architecture.
+DIMENSIONS = {
+    "platform": PLATFORM,
+    "python": PYTHON,
+    "accelerator": ACCELERATOR,
+    "torch": ("torch",),
+    "variant": ("variant",),
+}
 _NAMES = {
+    "any": "Any platform",
     "macos": "macOS",
     "ios": "iOS",
     "freebsd": "FreeBSD",
@@ -13,6 +28,7 @@ _NAMES = {
     "rocm": "ROCm",
     "metal": "Metal",
     "vulkan": "Vulkan",
+    "plain": "plain",
 }
 
 
@@ -38,7 +54,9 @@ def facets(row: Mapping[str, Any]) -> dict[str, str]:
         "os": label("os"),
         "libc": label("libc"),
         "arch": label("arch").replace("aarch64", "aarch64" if on_linux else "arm64"),
-        "python": label("python") and f"{interpreter} {label('python')}",
+        "python": f"{interpreter} {row['python']}"
+        if row.get("python")
+        else label("implementation"),
         "accelerator": f"{label('accelerator')} {version}".strip(),
         "torch": label("torch"),
         "variant": label("variant"),
@@ -47,5 +65,13 @@ def facets(row: Mapping[str, Any]) -> dict[str, str]:
 
 
 def cell_label(row: Mapping[str, Any]) -> str:
-    """'Windows, Python 3.8, CUDA 11.6.2, AVX2'."""
-    return ", ".join(facets(row).values())
+    """'Windows x86_64, Python 3.8, CUDA 11.6.2, AVX2'."""
+    said = facets(row)
+    platform = " ".join(said.pop(axis) for axis in PLATFORM if axis in said)
+    return ", ".join(filter(None, [platform, *said.values()]))
+
+
+def cell_labels(cells: pl.DataFrame, axes: Iterable[str], otherwise: str = "") -> pl.Series:
+    """What each row has on these axes."""
+    labels = [cell_label(row) or otherwise for row in cells.select(*axes).to_dicts()]
+    return pl.Series(labels, dtype=pl.String)

@@ -216,6 +216,14 @@ DECLARED: Schema = {
     **AXES,
 }
 
+WORKFLOW_FILE = (
+    "repo",
+    "sha",
+    "workflow_file",
+    "workflow",
+    "digest",
+)  # the same in one file's rows
+
 # Which declared jobs belong to which run.
 PLANS: Schema = {"run_key": KEY, "declared_key": KEY}
 
@@ -300,7 +308,7 @@ RELEASES: Schema = {
     "uploaded_at": TIME,
     "local": pl.Boolean,
     "final": pl.Boolean,  # neither a pre-release nor yanked
-    "current": pl.Boolean,  # the local release, or else the one that pip would choose
+    "yanked": pl.Boolean,
 }
 
 # The cells that each release has a wheel for, with the wheel that reaches the oldest systems.

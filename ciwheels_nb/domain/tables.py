@@ -72,6 +72,14 @@ class Tables:
         }
         return replace(self, **frames)
 
+    def answer(self, name: str, fresh: pl.DataFrame) -> pl.DataFrame:
+        """One of `ANSWERS`: `fresh`, but for the runs and projects that came from a selection."""
+        fresh = _conform(name, fresh)
+        for key, owners in (("run_key", self.runs.filter("selected")), ("project", self.releases)):
+            if key in fresh.columns:
+                fresh = fresh.remove(pl.col(key).is_in(owners[key].implode()))
+        return pl.concat([getattr(self, name), fresh])
+
     def items(self) -> Iterator[tuple[str, pl.DataFrame]]:
         return ((name, getattr(self, name)) for name in SCHEMAS)
 

@@ -34,13 +34,6 @@ class Python(NamedTuple):
     def abi_flag(self) -> str:
         return "t" if self.free_threaded else ""
 
-    @property
-    def label(self) -> str:
-        """'3.13t', or 'PyPy 3.11'."""
-        if self.implementation == "cpython":
-            return self.number
-        return f"{value_label('implementation', self.implementation)} {self.number}"
-
 
 class Platform(NamedTuple):
     os: str
@@ -87,6 +80,18 @@ def parse_python(text: str, implementation: str = "cpython") -> Python | None:
 LIFETIMES: dict[Python, list[date]] = {
     python: days for name, days in _DATA["pythons"].items() if (python := parse_python(name))
 }
+
+
+def floor_number(floor: Floor) -> int:
+    """2017 for (2, 17), so that a frame can compare floors."""
+    major, minor = (*floor, 0, 0)[:2]
+    return 1000 * major + minor
+
+
+def parse_floor(text: str) -> tuple[str, int]:
+    """('glibc', 2017) for 'glibc 2.17'."""
+    system, _, number = text.lower().rpartition(" ")
+    return system, floor_number(tuple(map(int, number.split("."))))
 
 
 def own_floor(python: Python, platform: Platform) -> Floor:

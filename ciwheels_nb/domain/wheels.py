@@ -18,11 +18,10 @@ from packaging.version import Version
 
 from . import words
 from .axes import parse_axes
+from .labels import BUILD
 from .schema import AXES
 from .tables import Tables
 
-# The axes that a user chooses among, since pip cannot.
-BUILD = ("accelerator", "accelerator_version", "accelerator_full_version", "torch", "variant")
 _FLAT = ("pypi", "github")  # hosts with no folders
 
 
@@ -86,38 +85,11 @@ def ordered(versions: Iterable[str | None]) -> list[str]:
     return sorted(texts, key=lambda text: [v] if (v := parse_version(text)) else [])
 
 
-def latest(wheels: pl.DataFrame, project: str | None = None) -> str | None:
-    """The version of the local wheels, or else the one that pip would choose."""
-    files = wheels.filter(pl.col("project") == canonicalize_name(project)) if project else wheels
-    kept = files.filter(pl.col("yanked").ne_missing(True))
-    final = [v for v in ordered(kept["version"]) if (n := parse_version(v)) and not n.is_prerelease]
-    local = files.filter(pl.col("host") == "local")
-    choices = ordered(local["version"]) or final or ordered(kept["version"])
-    return next(reversed(choices or ordered(files["version"])), None)
-
-
 def of_version(files: pl.DataFrame, version: str) -> pl.DataFrame:
     """The rows of one release, however it is spelled: v1.0, 1.0.0 or 1.0+cu118."""
     wanted = parse_version(version.partition("+")[0])
     same = [v for v in files["version"].drop_nulls().unique() if parse_version(v) == wanted]
     return files.filter(pl.col("version").is_in(same))
-
-
-def serves(axis: str, value: str) -> pl.Expr:
-    """Whether a wheel was built for this value, or serves it among others."""
-    filename, fits = pl.col("filename"), pl.col(axis) == value
-    if axis in ("os", "libc", "arch"):
-        fits |= filename.str.ends_with("-any.whl")
-    if axis == "arch" and value in ("x86_64", "aarch64"):
-        fits |= pl.col("arch") == "universal2"
-    if axis == "accelerator_version":
-        fits |= pl.col("accelerator_full_version") == value
-    if axis in ("python", "implementation"):
-        fits |= filename.str.contains(r"[-.]py3\d*-none-")
-    if axis == "python" and (minor := re.fullmatch(r"3\.(\d{1,2})", value)):
-        floor = filename.str.extract(r"-cp3(\d{1,2})-abi3-").cast(pl.Int32)
-        fits |= floor <= int(minor[1])
-    return fits
 
 
 def _odd_note(names: list[str]) -> list[dict[str, str]]:

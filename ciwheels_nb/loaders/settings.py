@@ -1,8 +1,10 @@
 """`[tool.ciwheels]` in a project's pyproject.toml."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -14,10 +16,18 @@ from .source import Source
 _UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
 
-def read(path: Path | None = None) -> Settings:
-    """The settings in `path`, or else in ./pyproject.toml if there is one."""
-    if path is None:
-        return read(default) if (default := Path("pyproject.toml")).is_file() else Settings()
+def read(path: str | os.PathLike[str] | None = None, **limits: int | None) -> Settings:
+    """The settings in `path`, or else in ./pyproject.toml if there is one. `limits` come first."""
+    file = Path(path or "pyproject.toml")
+    found = _in_file(file) if path or file.is_file() else Settings()
+    given: dict[str, Any] = {key: limit for key, limit in limits.items() if limit is not None}
+    for limit in given.values():
+        if not (isinstance(limit, int | float) and 1 <= limit < 2**62):
+            raise CiwheelsError(f"{limit!r} is no limit. Give bytes, such as 500_000_000.")
+    return replace(found, **given)
+
+
+def _in_file(path: Path) -> Settings:
     try:
         document = tomllib.loads(Source(str(path), path).text())
     except OSError as error:

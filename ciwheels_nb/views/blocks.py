@@ -69,10 +69,40 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """A picture, built only where one is shown, since importing altair takes over a second."""
+    """A picture, with a mark for each row of a frame. The frame is made only where one is drawn.
 
-    build: Callable[[], Any]
-    description: str
+    Any frame may have `state`, a key of `palette.toml` or a name of its own, and `tip`, a tooltip.
+    Labels are in natural order, unless their column is an Enum. A click on a mark gives the columns
+    of its row that `keys` names.
+    """
+
+    title: str
+    marks: Callable[[], pl.DataFrame]
+    keys: Sequence[str] = ()
+    subtitle: str = ""
+    unit: str = ""  # of `value`, as a `Table` would name its column: bytes, delta or seconds
+
+
+class Grid(Chart):
+    """Squares: `x`, `y` and `state`; perhaps `panel`, `text` and `inferred`.
+
+    With the unit "cells", the legend counts them.
+    """
+
+
+class Bars(Chart):
+    """A bar for each `label`, in the frame's order, as long as its rows' `value`s together."""
+
+
+class Lines(Chart):
+    """A line of `x` and `value` for each `series`; perhaps `panel`, and a `limit` to draw."""
+
+
+class Drawn(Chart):
+    """A chart that draws itself, for the views that are not yet on the builders."""
+
+    def __init__(self, build: Callable[[], Any], description: str) -> None:
+        super().__init__(description, build)
 
 
 Block = Heading | Text | Note | Bullets | Code | Excerpt | Table | Chart

@@ -1,98 +1,221 @@
-"""What all charts share: the palette, the theme and the way to pick a mark."""
+"""The three kinds of picture. altair takes over a second to import, so import this only to draw."""
 
 import textwrap
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import tomllib
+from importlib.resources import files
 from typing import Any
 
 import altair as alt
 import polars as pl
 
 from ..domain.words import natural
+from .blocks import Bars, Chart, Drawn, Grid, Lines
+from .render.cells import number
+from .render.text import printable
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, SKY, GREEN, YELLOW = "#0072b2", "#56b4e9", "#009e73", "#f0e442"
-ORANGE, RED, PINK = "#e69f00", "#d55e00", "#cc79a7"
-GREY, PALE, INK = "#8c8c8c", "#e8e8e8", "#1f2328"
-SERIES = [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, GREY]
-STATES = {
-    "passed": BLUE,
-    "failed": RED,
-    "cancelled": "#f5d58a",
-    "running": SKY,
-    "skipped": GREY,
-    "unknown": PALE,
-}
-_LABEL = 50  # characters on a line
+_PALETTE = tomllib.loads((files(__package__) / "palette.toml").read_text("utf-8"))
+_INK, _GREY, _BLANK = "#1f2328", "#8c8c8c", "#f6f6f6"
+_WIDTH = 760  # pixels, which a notebook's output has room for
+_LETTER = 6.2  # about how many pixels a letter takes
+_BARE: dict[str, Any] = {"title": None, "ticks": False, "domain": False, "labelPadding": 5}
+_TWO_LINES = "split(datum.label, '\\n')"
+_SCALES = {"bytes": (1e6, "MB"), "seconds": (60, "minutes")}
 
 
-def colours(field: str, palette: Mapping[str, str], present: Iterable[str], title: str) -> Any:
-    """A colour channel whose legend lists only the values that occur."""
-    found = set(present)
-    domain = [value for value in palette if value in found]
-    scale = alt.Scale(domain=domain, range=[palette[value] for value in domain])
-    return alt.Color(f"{field}:N", scale=scale, title=title)
-
-
-def order(values: pl.Series) -> list[str]:
-    """The distinct values, with 3.9 before 3.10."""
-    return sorted(values.drop_nulls().unique(), key=natural)
-
-
-def row_names(names: Iterable[str]) -> pl.Series:
-    """Names for `rows_axis`: long ones on two lines, and twins numbered so that they stay apart."""
-    seen = Counter[str]()
-    wrapped = []
-    for name in names:
-        lines = textwrap.wrap(name, _LABEL) or [""]
-        if len(lines) > 2:  # the end of a name is what tells it from its neighbours
-            lines = [lines[0], "…" + name[1 - _LABEL :]]
-        label = "\n".join(lines)
-        if label == "constructor":  # Vega takes it for a part of a JavaScript object, and fails
-            label += " "
-        seen[label] += 1
-        wrapped.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
-    return pl.Series(wrapped, dtype=pl.String)
-
-
-def rows_axis(field: str, names: pl.Series) -> tuple[Any, Any]:
-    """The y channel for `row_names`, in their order, and the height that they need."""
-    tall = names.str.contains("\n").any()
-    axis = alt.Axis(
-        ticks=False,
-        domain=False,
-        labelPadding=6,
-        labelExpr="split(datum.label, '\\n')",
-        labelOffset=alt.ExprRef("indexof(datum.label, '\\n') < 0 ? 0 : -6"),
-    )
-    order = names.unique(maintain_order=True).to_list()
-    return alt.Y(f"{field}:N", sort=order, title=None, axis=axis), alt.Step(30 if tall else 22)
-
-
-def pick(*fields: str) -> Any:
-    """A click selection. The explorer hands these fields of the mark to `View.detail`."""
-    return alt.selection_point(name="pick", fields=list(fields), toggle=False)
-
-
-def caption(text: str) -> Any:
-    """A picture of words alone."""
-    lines = pl.DataFrame({"line": textwrap.wrap(text, 90)}).with_row_index()
-    y = alt.Y("index:O", axis=None)
-    marks = alt.Chart(lines).mark_text(align="left", color=INK, fontSize=13)
-    return themed(marks.encode(x=alt.value(0), y=y, text="line:N"))
-
-
-def themed(chart: Any) -> Any:
-    """A chart carries its own background, so that its PNG reads in light and dark themes."""
-    text = {"labelColor": INK, "titleColor": INK, "labelFontSize": 11, "titleFontSize": 12}
-    return chart.configure(
+def draw(block: Chart) -> Any:
+    """The block as an altair chart, in which a click selects a mark's `row` as `pick`."""
+    if isinstance(block, Drawn):
+        return block.marks()
+    builder = {Grid: _grid, Bars: _bars, Lines: _lines}[type(block)]
+    pick = alt.selection_point(name="pick", fields=["row"], toggle=False)
+    chart = builder(block, block.marks().with_row_index("row"), pick)
+    title = alt.Title(textwrap.wrap(printable(block.title), 100), subtitle=block.subtitle)
+    text = {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 11, "labelLimit": 420}
+    # A chart carries its own background, so that its PNG reads in light and dark themes.
+    return chart.properties(title=title).configure(
         background="white",
         padding=12,
         font="Liberation Sans, Arial, Helvetica, sans-serif",
         view={"stroke": None},
-        axis={**text, "labelLimit": 420, "gridColor": PALE, "domainColor": GREY, "tickColor": GREY},
-        legend={**text, "labelLimit": 320, "orient": "top"},
-        header={**text, "labelLimit": 420, "labelFontSize": 12},
-        title={"color": INK, "anchor": "start", "fontSize": 13, "subtitleColor": INK},
-        range={"category": SERIES},
+        axis={**text, "gridColor": "#e8e8e8"},
+        legend={**text, "orient": "top", "columns": 4, "title": None},
+        header={**text, "title": None, "labelAnchor": "start", "labelFontWeight": "bold"},
+        title={"color": _INK, "anchor": "start", "fontSize": 13, "subtitleColor": _INK},
     )
+
+
+def _grid(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
+    marks = _with_defaults(marks, panel="", text="", tip="", inferred=False)
+    xs, ys, panels = (_in_order(marks[name]) for name in ("x", "y", "panel"))
+    marks, colour = _painted(marks, counted=block.unit == "cells")
+    # A panel has a square for every row and column, so that the gaps show.
+    margin = _LETTER * max(map(len, ys)) + 10
+    wanted = _LETTER * max(len(word) for x in xs for word in x.split() or [""]) + 8
+    step = max(11, min(max(wanted, 36), (_WIDTH - margin) // len(xs)))
+    x_axis = alt.Axis(orient="top", labelAngle=0, labelExpr="split(datum.label, ' ')", **_BARE)
+    if step < wanted:
+        x_axis = alt.Axis(orient="top", labelAngle=-55, **_BARE)
+    base = alt.Chart().encode(
+        alt.X("x:N", scale=alt.Scale(domain=xs), axis=x_axis),
+        alt.Y("y:N", scale=alt.Scale(domain=ys), axis=alt.Axis(**_BARE)),
+    )
+    squares = base.mark_rect(stroke="white", strokeWidth=2, cornerRadius=4).encode(fill=colour)
+    beside = 7 if marks["text"].str.len_chars().max() else 0
+    shapes = base.transform_filter("datum.mark").mark_point(
+        size=min(80, step * 3), strokeWidth=1.7, strokeCap="round", opacity=1, aria=False,
+        xOffset=alt.ExprRef(f"datum.text ? -{beside} : 0"),
+    )  # fmt: skip
+    texts = base.mark_text(fontSize=10, aria=False, dx=alt.ExprRef(f"datum.mark ? {beside} : 0"))
+    # On top, so that a click on a square's shape is a click on the square.
+    targets = base.mark_rect(fill="transparent", stroke=_INK, cursor="pointer", aria=False).encode(
+        strokeWidth=alt.when(pick, empty=False).then(alt.value(2)).otherwise(alt.value(0)),
+        tooltip="tip:N",
+    )
+    layers = alt.layer(
+        squares.encode(description="tip:N"),
+        shapes.encode(alt.Shape("mark:N", scale=None), alt.Stroke("ink:N", scale=None)),
+        texts.encode(alt.Color("ink:N", scale=None), text="text:N"),
+        targets.add_params(pick),
+        data=_plain(marks.select("row", "x", "y", "panel", "says", "mark", "ink", "text", "tip")),
+        width=alt.Step(step),
+        height=alt.Step(min(24, max(step, 16))),
+        view=alt.ViewBackground(fill=_BLANK),
+    )
+    panel_width = max(step * len(xs), _LETTER * max(map(len, panels))) + 16
+    return _in_panels(layers, panels, int((_WIDTH - margin) // panel_width))
+
+
+def _bars(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
+    marks, colour = _painted(_with_defaults(marks, state="usual", tip=""))
+    total = pl.sum("value").over("label")
+    marks = marks.with_columns(
+        pl.col("label").map_elements(_wrapped, pl.String), total=total, end=total.clip(0)
+    )
+    marks = marks.with_columns(text=pl.Series([number(block.unit, n) for n in marks["total"]]))
+    tall = marks["label"].str.contains("\n").any()
+    up = alt.ExprRef("indexof(datum.label, '\\n') < 0 ? 0 : -6")
+    axis = alt.Axis(labelExpr=_TWO_LINES, labelOffset=up, **_BARE)
+    y = alt.Y("label:N", sort=marks["label"].unique(maintain_order=True).to_list(), axis=axis)
+    bars = (
+        alt.Chart()
+        .mark_bar(cursor="pointer")
+        .encode(alt.X("value:Q", axis=None), y, fill=colour, order="place:Q", tooltip="tip:N")
+    )
+    totals = (
+        alt.Chart()
+        .mark_text(align="left", dx=4, color=_INK)
+        .encode(alt.X("mean(end):Q", axis=None), y, text="text:N")
+    )
+    data = _plain(marks.select("row", "label", "value", "says", "place", "end", "text", "tip"))
+    return alt.layer(
+        bars.add_params(pick), totals, data=data, width=340, height=alt.Step(30 if tall else 22)
+    )
+
+
+def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
+    """Colour goes by `state` where the marks have one, and otherwise by series."""
+    by_state = "state" in marks.columns
+    marks = _with_defaults(marks, panel="", tip="", limit=None, state=pl.col("series"))
+    panels, xs = _in_order(marks["panel"]), _in_order(marks["x"])
+    marks, colour = _painted(marks)
+    divisor, unit = _SCALES.get(block.unit, (1, block.unit))
+    marks = marks.with_columns(pl.col("value", "limit").cast(float) / divisor)
+    width = 640 if len(panels) == 1 else 320
+    labels = xs[:: -(len(xs) * 16 // width + 1)][::-1]  # a label needs 16 pixels
+    x_axis = alt.Axis(values=labels, labelAngle=-55, labelLimit=90, title=None)
+    base = alt.Chart().encode(
+        alt.X("x:O", scale=alt.Scale(domain=xs, type="point"), axis=x_axis),
+        alt.Y("value:Q", title=unit, axis=alt.Axis(tickCount=4, minExtent=30)),
+    )
+    stroke = (
+        alt.value(_GREY) if by_state else alt.Stroke("says:N", scale=colour["scale"], legend=None)
+    )
+    usual = "datum.says == 'usual'" if by_state else "true"
+    points = base.mark_point(strokeWidth=0, opacity=0.9, cursor="pointer").encode(
+        fill=colour, size=alt.condition(usual, alt.value(22), alt.value(90)), tooltip="tip:N"
+    )
+    layers = alt.layer(
+        alt.Chart()
+        .transform_filter("datum.limit")
+        .mark_rule(strokeDash=[5, 3])
+        .encode(y="max(limit):Q"),
+        alt.Chart()
+        .transform_filter("datum.limit")
+        .mark_text(text="limit", x=2, dy=-6, align="left", color=_INK)
+        .encode(y="max(limit):Q"),
+        base.mark_line(strokeWidth=1.2).encode(detail="series:N", stroke=stroke),
+        points.add_params(pick),
+        data=_plain(marks.select("row", "x", "value", "series", "panel", "says", "limit", "tip")),
+        width=width,
+        height=180 if len(panels) <= 2 else 105,
+    )
+    return _in_panels(layers, panels, 2).resolve_scale(y="independent")
+
+
+def _in_panels(layers: Any, panels: list[str], room: int) -> Any:
+    """Side by side, in as few rows as fit, all equally full."""
+    if panels == [""]:
+        return layers
+    rows = -(-len(panels) // max(room, 1))
+    facet = alt.Facet("panel:N", sort=panels, header=alt.Header(labelPadding=3))
+    chart = layers.facet(facet, columns=-(-len(panels) // rows), spacing=14)
+    return chart.resolve_axis(x="independent")
+
+
+def _painted(marks: pl.DataFrame, *, counted: bool = False) -> tuple[pl.DataFrame, Any]:
+    """The marks with their legend's words (`says`), `mark` and `ink`; and the colour channel."""
+    marks = _with_defaults(marks, inferred=False).with_columns(pl.col("state").cast(str))
+    states = _PALETTE["states"]
+    own = sorted(set(marks["state"]) - states.keys(), key=natural)
+    styles = states | {
+        name: {"fill": fill} for name, fill in zip(own, _PALETTE["series"] * len(own), strict=False)
+    }
+    places = list(styles)
+    rows = []
+    for state, inferred, count in marks.group_by("state", "inferred").len().rows():
+        style = styles[state]
+        says = style.get("says", state) + " (inferred)" * inferred
+        ink = (style["fill"] if inferred else "white") if style.get("dark") else _INK
+        rows.append({
+            "state": state,
+            "inferred": inferred,
+            "place": 2 * places.index(state) + inferred,
+            "says": f"{count:,} {says}" if counted else says,
+            "fill": style["fill"] + "44" * inferred,  # an inference is pale
+            "ink": ink,
+            "mark": _PALETTE["marks"].get(style.get("mark"), ""),
+        })  # fmt: skip
+    legend = _plain(pl.DataFrame(rows)).sort("place")
+    scale = alt.Scale(domain=legend["says"].to_list(), range=legend["fill"].to_list())
+    shown = (
+        alt.Legend(symbolType="square", symbolSize=160)
+        if set(legend["state"]) != {"usual"}
+        else None
+    )
+    painted = _plain(marks).join(legend, on=["state", "inferred"], maintain_order="left")
+    return painted, alt.Fill("says:N", scale=scale, legend=shown)
+
+
+def _with_defaults(marks: pl.DataFrame, **defaults: Any) -> pl.DataFrame:
+    missing = {name: value for name, value in defaults.items() if name not in marks.columns}
+    return marks.with_columns(
+        **{name: pl.lit(v) if isinstance(v, str) else v for name, v in missing.items()}
+    )
+
+
+def _in_order(labels: pl.Series) -> list[str]:
+    distinct = labels.unique().sort()
+    texts = _plain(distinct.to_frame()).to_series().to_list()
+    return sorted(texts, key=natural) if labels.dtype == pl.String else texts
+
+
+def _plain(marks: pl.DataFrame) -> pl.DataFrame:
+    """Labels as text. Vega takes "constructor" for a part of a JavaScript object, and fails."""
+    marks = marks.with_columns(pl.selectors.matches("^(x|y|panel)$").cast(str))
+    return marks.with_columns(pl.col(pl.String).str.replace("^constructor$", "constructor "))
+
+
+def _wrapped(label: str) -> str:
+    """On at most two lines. The end of a name is what tells it from its neighbours."""
+    lines = textwrap.wrap(label, 52)
+    return "\n".join(lines if len(lines) <= 2 else [lines[0], "…" + label[-51:]])

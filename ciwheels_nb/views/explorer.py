@@ -8,6 +8,7 @@ import polars as pl
 import traitlets
 
 from ..analysis import select
+from ..analysis.releases import newest
 from ..domain import words
 from ..domain.errors import CiwheelsError
 from ..domain.labels import value_label
@@ -40,13 +41,13 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._quiet = True  # while we set the controls ourselves
         self.tab = "Failures"
         self._status = widgets.HTML()
-        self._subject = dropdown("show", [])
+        self._part = dropdown("show", [])
         self._filters = {axis: dropdown(axis, []) for axis in _FILTERS}
         self._tabs = widgets.ToggleButtons(options=list(views), style={"button_width": "7em"})
         self._look = widgets.Button(layout={"width": "auto"}, tooltip="Downloads them")
         self._look.on_click(self._look_inside)
         self._panel = Panel(views[self.tab](Tables.of()))
-        choosers = [self._subject, *self._filters.values()]
+        choosers = [self._part, *self._filters.values()]
         for chooser in choosers:
             chooser.observe(self._chosen, "value")
         traitlets.link((self, "tab"), (self._tabs, "value"))
@@ -62,7 +63,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     @property
     def view(self) -> View:
-        return self._panel.view
+        view: View = self._panel.view
+        return view
 
     @property
     def rows(self) -> pl.DataFrame:
@@ -114,10 +116,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _take(self, tables: Tables, selection: dict[str, Any]) -> None:
         self._quiet = True
-        self._tables, self._subjects = tables, select.subjects(tables)
-        self._subject.options = [("everything", ""), *((label, label) for label in self._subjects)]
-        _show(self._subject, when=len(self._subjects) > 1)
-        self._offer(None)
+        self._tables, self._parts = tables, select.parts(tables)
+        self._part.options = [("everything", ""), *((label, label) for label in self._parts)]
+        _show(self._part, when=len(self._parts) > 1)
         self.selection = selection
         if self.tab in ("Failures", "History") and not tables.runs.height + tables.pulls.height:
             self.tab = "Coverage"
@@ -126,8 +127,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _chosen(self, change: Any) -> None:
         if self._quiet:
             return
-        if change.owner is self._subject:  # another run has other axes
-            self.selection = {"run": change.new} if change.new else {}
+        if change.owner is self._part:  # another run has other axes
+            self.selection = dict(self._parts.get(change.new, {}))
         else:
             axis = next(name for name, chooser in self._filters.items() if chooser is change.owner)
             self.selection = {k: v for k, v in (self.selection | {axis: change.new}).items() if v}
@@ -140,18 +141,16 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _draw(self) -> None:
         """Apply `selection`, and make the choosers show it."""
-        filters = dict(self.selection)
-        run = filters.pop("run", None)
+        filters = {k: v for k, v in self.selection.items() if k in _FILTERS}
+        part = {k: v for k, v in self.selection.items() if k not in _FILTERS}
+        label = next((label for label, keywords in self._parts.items() if keywords == part), "")
         self._quiet = True
         try:
-            if run != self._run:
-                self._offer(run)
-            for chooser, value in [
-                (self._subject, run),
-                *((chooser, filters.get(axis)) for axis, chooser in self._filters.items()),
-            ]:
-                chooser.value = next((v for _, v in chooser.options if v == value), "")
-            self._selected = select.select(self._of_run, filters)
+            self._offer(select.select(self._tables, part))
+            self._part.value = label
+            for axis, chooser in self._filters.items():
+                chooser.value = next((v for _, v in chooser.options if v == filters.get(axis)), "")
+            self._selected = select.select(self._tables, self.selection)
             if filters and not any(frame.height for frame in select.with_axes(self._selected)):
                 raise CiwheelsError("Nothing matches these filters.")
             self._panel.show(self._views[self.tab](self._selected))
@@ -163,23 +162,17 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             _show(self._panel, when=any(frame.height for _, frame in self._selected.items()))
             self._offer_to_look()
 
-    def _offer(self, run: Any) -> None:
-        """Narrow to a run, and fill the filters with the values that it has."""
-        if isinstance(run, str) and run in self._subjects:
-            self._of_run = select.of_subject(self._tables, *self._subjects[run])
-        else:
-            self._of_run = select.select(self._tables, {"run": run})
-        self._run = run
+    def _offer(self, tables: Tables) -> None:
+        """Fill the filters with the values that a run or a project has."""
         for axis, chooser in self._filters.items():
-            values = select.values_of(self._of_run, axis)
+            values = select.values_of(tables, axis)
             chooser.options = [("all", ""), *((value_label(axis, v), v) for v in values)]
             _show(chooser, when=len(values) > 1)
 
     def _offer_to_look(self) -> None:
         wheels = self._selected.wheels
-        if self.tab != "Coverage" or wheels["project"].n_unique() != 1:
-            wheels = wheels.clear()
-        unread = select.unread(self._tables, select.newest(wheels))
+        offered = self.tab == "Coverage" and wheels["project"].n_unique() == 1
+        unread = select.unread(self._tables, newest(wheels)) if offered else wheels.clear()
         self._unread = unread = unread.drop_nulls("url")  # an upload's bytes are not kept
         _show(self._look, when=unread.height > 0)
         label = f"Find the GPUs of {words.count(unread.height, 'wheel')}"

@@ -4,6 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -12,9 +14,9 @@ import polars as pl
 import traitlets
 
 from ..domain.errors import CiwheelsError
-from .blocks import Block, Chart, Note
+from .blocks import Chart, Drawn, Note
+from .charts import draw
 from .render import html, notebook
-from .view import View
 
 WRAP = {"flex_flow": "row wrap"}
 _CSV_ROWS = 5000
@@ -50,95 +52,95 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     point = traitlets.Dict()
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: Any) -> None:
         super().__init__()
         self._charts: list[alt.JupyterChart] = []  # kept, since each carries a megabyte of script
-        self._pages: list[widgets.HTML] = []
+        self._body: list[widgets.Widget] = []
         self._answer, self._status, self._detail = widgets.HTML(), widgets.HTML(), widgets.HTML()
-        self._choosers: dict[str, widgets.Dropdown] = {}
-        self._chosen: dict[str, str] = {}
         self._options = widgets.HBox(layout=WRAP)
-        self._under = widgets.VBox([self._status, self._detail])
+        self._drawn: list[alt.JupyterChart] = []
+        self._chosen: dict[str, str] = {}
         self.show(view)
 
     @property
     def rows(self) -> pl.DataFrame:
-        return self.view.rows(self.point) if self.point else next(iter(self.view.frames().values()))
+        rows: pl.DataFrame = (
+            self.view.rows(self.point)
+            if self.point
+            else getattr(self.view, self.view.frame_names[0])
+        )
+        return rows
 
-    def show(self, view: View) -> None:
+    def show(self, view: Any) -> None:
         """Options that were chosen before stay, so that a filter does not undo them."""
-        for old in self._choosers.values():
-            old.close()
-        self._choosers = {}
+        choosers = []
         for name, choices in view.options().items():
             if len(choices) > 1:
-                options = [("auto", ""), *((c.replace("_", " "), c) for c in choices)]
+                options = [
+                    ("auto", ""),
+                    *((choice.replace("_", " "), choice) for choice in choices),
+                ]
                 value = self._chosen[name] if self._chosen.get(name) in choices else ""
-                self._choosers[name] = dropdown(name, options, value=value)
-                self._choosers[name].observe(self._choose, "value")
-        self._options.children = list(self._choosers.values())
-        self._given = view
+                choosers.append(dropdown(name, options, value=value))
+                choosers[-1].observe(self._choose, "value")
+        self._options.children, self._given = choosers, view
         self._draw()
 
-    def _choose(self, _: Any) -> None:
+    def _choose(self, change: Any) -> None:
+        self._chosen[change.owner.description] = change.new
         with errors_in(self._status):
             self._draw()
 
     def _draw(self) -> None:
-        chosen = {name: box.value for name, box in self._choosers.items() if box.value}
-        view = self._given.using(**chosen) if chosen else self._given
+        chosen = {box.description: box.value for box in self._options.children if box.value}
+        view = replace(self._given, **chosen) if chosen else self._given
         sections = list(notebook.sections(view.blocks()))
-        self.view, self._chosen, self.point, self._status.value = view, chosen, {}, ""
-        self._answer.value = html.fragment([], view.headline)
-        self._drawn: list[alt.JupyterChart] = []
-        self._body: list[widgets.Widget] = []
+        self.view: Any = view
+        self.point, self._status.value = {}, ""
+        self._answer.value = html.fragment([], view.answer)
+        for page in set(self._body) - set(self._charts):
+            page.close()
+        self._body, self._drawn = [], []
         for section in sections:
             if isinstance(section, Chart):
-                self._drawn.append(self._chart(len(self._drawn), section.build()))
+                self._drawn.append(self._chart(len(self._drawn), section))
                 self._body.append(self._drawn[-1])
             else:
-                self._body.append(self._page(len(self._body) - len(self._drawn), section))
-        self._arrange(self._drawn[0] if self._drawn else None)
+                self._body.append(widgets.HTML(html.fragment(section, csv_rows=_CSV_ROWS)))
+        self._arrange(next(iter(self._drawn), None))
 
     def _arrange(self, clicked: Any) -> None:
         """The detail stands right under the chart that was clicked."""
         cut = self._body.index(clicked) + 1 if clicked else 0
-        self.children = [
-            self._answer,
-            self._options,
-            *self._body[:cut],
-            self._under,
-            *self._body[cut:],
-        ]
+        above, below = self._body[:cut], self._body[cut:]
+        self.children = [self._answer, self._options, *above, self._status, self._detail, *below]
 
-    def _page(self, i: int, blocks: list[Block]) -> widgets.HTML:
-        if i == len(self._pages):
-            self._pages.append(widgets.HTML())
-        self._pages[i].value = html.fragment(blocks, csv_rows=_CSV_ROWS)
-        return self._pages[i]
-
-    def _chart(self, i: int, chart: Any) -> alt.JupyterChart:
-        try:
-            alt.JupyterChart.enable_offline()
-        except ImportError:
-            if i == 0:
-                self._answer.value += html.fragment([Note(_ONLINE)])
-        if i == len(self._charts):
-            widget = alt.JupyterChart(chart, embed_options={"actions": False, "renderer": "svg"})
+    def _chart(self, place: int, block: Chart) -> alt.JupyterChart:
+        if place == len(self._charts):
+            try:
+                alt.JupyterChart.enable_offline()
+            except ImportError:
+                self._answer.value += html.fragment([Note(_ONLINE)]) * (place == 0)
+            widget = alt.JupyterChart(
+                draw(block), embed_options={"actions": False, "renderer": "svg"}
+            )
             widget.layout.overflow = "auto"
             self._charts.append(widget)
         else:
-            self._charts[i].chart = chart
-        widget = self._charts[i]
-
-        def clicked(change: Any) -> None:
-            self._arrange(widget)
-            self.point = next(iter(change.new.value), {})
-
+            self._charts[place].chart = draw(block)
+        widget = self._charts[place]
         # A new chart brings new selections, which have no observers.
         if widget.selections.has_trait("pick"):
-            widget.selections.observe(clicked, "pick")
+            widget.selections.observe(partial(self._clicked, widget, block), "pick")
         return widget
+
+    def _clicked(self, widget: alt.JupyterChart, block: Chart, change: Any) -> None:
+        self._arrange(widget)
+        picked: dict[str, Any] = next(iter(change.new.value), {})
+        if picked and not isinstance(block, Drawn):
+            row = block.marks().row(picked["row"], named=True)
+            picked = {key: row[key] for key in block.keys}
+        self.point = picked
 
     @traitlets.observe("point")
     def _explain(self, _: Any) -> None:
@@ -151,7 +153,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         """nbval compares this, so it changes whenever what is shown does."""
-        shown = [w.spec if w in self._drawn else w.value for w in self._body]
+        shown = [part.spec if part in self._drawn else part.value for part in self._body]
         digest = hashlib.sha256(json.dumps(shown, sort_keys=True, default=str).encode()).hexdigest()
         return f"<{self.view.title} ({digest[:8]}): {self.view.headline}>"
 

@@ -9,12 +9,13 @@ from ..analysis import select
 from ..domain.tables import Tables
 from ..domain.words import count
 from .blocks import Block, Bullets, Chart, Heading, Note, Table
+from .charts import draw
 from .render import html, text
 from .view import View, Views
 
 _MOST_ROWS = 2000
 _PRINTED_ROWS = 25  # as in report.css
-_MOST_SUBJECTS = 12
+_MOST_CHAPTERS = 12
 # Even a fault in escaping could then load nothing and send nothing. Vega needs `eval`.
 _POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -30,13 +31,13 @@ class Report:
         telling = _telling(tables)
         # A view that only says what would fill it goes last.
         whole = [views[name](tables) for name in sorted(views, key=lambda n: n not in telling)]
-        subjects = _subjects(tables)
-        self._chapters: dict[str, list[View]] = {"Overview" if subjects else "": whole}
-        for label, subject in subjects[:_MOST_SUBJECTS]:
-            part = select.of_subject(tables, *subject)
+        parts = _parts(tables)
+        self._chapters: dict[str, list[View]] = {"Overview" if parts else "": whole}
+        for label, keywords in parts[:_MOST_CHAPTERS]:
+            part = select.select(tables, keywords)
             self._chapters[label] = [views[name](part) for name in _telling(part)]
         self._notes: list[Block] = []
-        if rest := subjects[_MOST_SUBJECTS:]:
+        if rest := parts[_MOST_CHAPTERS:]:
             more = count(len(rest), "more run or project", "more runs or projects")
             self._notes = [Note(f"Only the overview covers {more}.")]
 
@@ -59,7 +60,7 @@ class Report:
                 anchor, title = f"s{i}-{j}", html.escape(view.title)
                 answer = html.inline(view.headline)
                 answers.append(f'<dd><a href="#{anchor}">{title}</a><span>{answer}</span></dd>')
-                blocks = html.answer(view.headline) + "".join(map(_block, view.blocks()))
+                blocks = html.answer(view.answer) + "".join(map(_block, view.blocks()))
                 body.append(f'<section id="{anchor}"><h3>{title}</h3>{blocks}</section>')
         sources = self._sources.select("source", "kind", pl.col("loaded_at").alias("loaded_(UTC)"))
         return f"""<!doctype html>
@@ -88,16 +89,14 @@ def _vega() -> str:
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
-def _subjects(tables: Tables) -> list[tuple[str, select.Subject]]:
+def _parts(tables: Tables) -> list[tuple[str, dict[str, str]]]:
     """What deserves a chapter, red runs first; nothing, if one chapter holds it all."""
     if select.in_focus(tables).height < 2 and tables.wheels["project"].n_unique() < 2:
         return []
-    red = {("run", key) for key in tables.causes["run_key"]}
-    in_a_runs_chapter = {("project", name) for name in tables.runs["project"]}
-    subjects = [
-        item for item in select.subjects(tables).items() if item[1] not in in_a_runs_chapter
-    ]
-    return sorted(subjects, key=lambda item: item[1] not in red)
+    red = set(select.among(tables.runs, "run_key", tables.causes)["label"])
+    in_a_runs_chapter = set(tables.runs["project"].drop_nulls())
+    parts = [part for part in select.parts(tables).items() if part[0] not in in_a_runs_chapter]
+    return sorted(parts, key=lambda part: part[0] not in red)
 
 
 def _telling(tables: Tables) -> list[str]:
@@ -113,12 +112,12 @@ def _telling(tables: Tables) -> list[str]:
 
 def _block(block: Block) -> str:
     if isinstance(block, Chart) and not _vega():
-        block = Note(f"A chart is left out, since it needs vl-convert-python: {block.description}")
+        block = Note(f"A chart is left out, since it needs vl-convert-python: {block.title}")
     if isinstance(block, Chart):
         # A "</script>" in a job's name would end the element.
-        spec = json.dumps(block.build().to_dict(), sort_keys=True).replace("<", "\\u003c")
+        spec = json.dumps(draw(block).to_dict(), sort_keys=True).replace("<", "\\u003c")
         script = f'<script type="application/json">{spec}</script>'
-        return f'<figure aria-label="{html.escape(block.description)}">{script}</figure>'
+        return f'<figure aria-label="{html.escape(block.title)}">{script}</figure>'
     if isinstance(block, Table):
         rows, tools = block.frame.height, html.csv_link(block.frame, _MOST_ROWS)
         if rows > 5:

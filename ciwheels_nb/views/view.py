@@ -1,26 +1,25 @@
-"""What every view can do, given its headline and its blocks."""
+"""What every view can do, given its frames, its sentences and its blocks."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Any, ClassVar
 
 import polars as pl
 
 from ..domain import words
 from ..domain.errors import CiwheelsError
 from ..domain.tables import Tables
-from .blocks import Block, Chart, Text
+from .blocks import Bars, Block, Chart, Note, Table, Text
 from .render import cells, markdown, notebook, text
 
-if TYPE_CHECKING:
-    from .panel import Panel
-
-Point = Mapping[str, Any]  # the fields of a clicked mark, as `charts.pick` names them
+Point = Mapping[str, Any]  # a clicked mark: the `keys` of its row. `frame` may name the rows' frame
 
 
 class View(ABC):
-    """An answer that displays itself: a sentence, then a picture, then tables.
+    """An answer that displays itself: a headline, then a picture, then tables.
 
     >>> import ciwheels_nb as cw
     >>> view = cw.example().select(run="torchdata").failures()
@@ -29,43 +28,54 @@ class View(ABC):
     """
 
     title: ClassVar[str]
-    using: Callable[..., "View"]  # the same view with other `options()`; `Builds` sets it
-
-    @property
-    @abstractmethod
-    def headline(self) -> str:
-        """The answer, in a sentence or two."""
+    frame_names: ClassVar[tuple[str, ...]]  # the attributes that are frames, the main one first
 
     @abstractmethod
-    def blocks(self) -> list[Block]:
-        """What follows the headline: the picture, then the tables, then the notes."""
+    def sentences(self) -> Iterable[str]:
+        """What there is to say, one sentence each, the most pressing first. Three are kept."""
 
     @abstractmethod
-    def frames(self) -> dict[str, pl.DataFrame]:
-        """The view's frames by name, the main one first."""
+    def blocks(self) -> Iterable[Block]:
+        """What follows the headline. A table without rows is not shown."""
 
     def options(self) -> dict[str, list[str]]:
-        """The keywords of `using` that the explorer offers, each with its choices."""
+        """The fields of the view, if it is a dataclass, that a widget offers choices for."""
         return {}
 
     def rows(self, point: Point) -> pl.DataFrame:
         """The rows behind a clicked mark."""
-        return pl.DataFrame()
+        frame: pl.DataFrame = getattr(self, point.get("frame", self.frame_names[0]))
+        known = [name for name in point if name in frame.columns]
+        return frame.filter(True, *(pl.col(name).eq_missing(pl.lit(point[name])) for name in known))
 
-    def detail(self, point: Point) -> list[Block]:
+    def detail(self, point: Point) -> Iterable[Block]:
         """What to show under the chart for a clicked mark."""
-        return []
+        return [Table(self.rows(point))]
+
+    @cached_property
+    def answer(self) -> list[str]:
+        """The headline's sentences."""
+        return list(map(text.inert, islice(filter(None, self.sentences()), 3)))
+
+    @property
+    def headline(self) -> str:
+        """The answer, in at most three sentences."""
+        return " ".join(self.answer)
+
+    def frames(self) -> dict[str, pl.DataFrame]:
+        """The view's frames by name, the main one first."""
+        return {name: getattr(self, name) for name in self.frame_names}
 
     def chart(self) -> Any:
         """The view's first picture, as an altair chart; with nothing to draw, its headline."""
-        from . import charts
+        from .charts import draw
 
         notebook.draw_offline()
-        drawn = (block.build() for block in self.blocks() if isinstance(block, Chart))
-        return next(drawn, None) or charts.caption(self.headline)
+        nothing = Bars(self.headline, lambda: pl.DataFrame({"label": [""], "value": [0]}))
+        return draw(next((block for block in self.blocks() if isinstance(block, Chart)), nothing))
 
-    def explore(self) -> "Panel":
-        """A widget in which a click on the chart shows the rows behind it."""
+    def explore(self) -> Any:
+        """A widget in which a click on a chart shows what lies behind the mark."""
         from .panel import Panel
 
         return Panel(self)
@@ -86,19 +96,40 @@ class View(ABC):
 
     def to_csv(self, frame: str | None = None) -> str:
         """The main frame, or the one named, for a spreadsheet."""
-        frames = self.frames()
-        if frame is not None and frame not in frames:
-            raise CiwheelsError(f"There is no frame {frame!r}. Use {words.listing(frames, 20)}.")
-        return text.inert(cells.csv(frames[frame or next(iter(frames))]))
+        if frame not in (None, *self.frame_names):
+            names = words.listing(self.frame_names, 20)
+            raise CiwheelsError(f"There is no frame {frame!r}. Use {names}.")
+        return text.inert(cells.csv(getattr(self, frame or self.frame_names[0])))
 
     def __str__(self) -> str:
         return text.for_stdout(self.to_text())
 
     def __repr__(self) -> str:
-        return text.for_stdout(text.inert(f"<{type(self).__name__}: {self.headline}>"))
+        return text.for_stdout(f"<{type(self).__name__}: {self.headline}>")
 
     def _ipython_display_(self) -> None:
-        notebook.show(self.headline, self.blocks())
+        notebook.show(self.answer, self.blocks())
+
+
+class OldView(View):
+    """For the views that are not yet on the contract."""
+
+    def sentences(self) -> Iterable[str]:
+        return [self.headline]
+
+    @property
+    def frame_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(self.frames())
 
 
 Views = Mapping[str, Callable[[Tables], View]]  # how to make each view, by its tab's name
+
+
+def notes(tables: Tables, about: pl.Expr) -> Iterator[Block]:
+    """What the sources leave open, and whether they are made up."""
+    if tables.runs["simulated"].any():
+        yield Note("Runs are simulated here: no commit or figure in them is real.")
+    said = tables.notes.filter(about)["note"].unique(maintain_order=True)
+    yield from map(Note, said.head(8))
+    if len(said) > 8:
+        yield Note(f"There are {words.count(len(said) - 8, 'more note')}, on other runs.")

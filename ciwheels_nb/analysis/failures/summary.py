@@ -11,7 +11,6 @@ from ...domain.labels import facets
 from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ..naming import is_cell
-from ..select import run_label
 
 # How a job ended, the most urgent first.
 FALLEN = ["broke", "fail-fast", "gate", "superseded", "user-cancelled", "cancelled"]
@@ -20,56 +19,37 @@ OUTCOME = pl.coalesce("role", "state").alias("outcome")
 _BY_CHANCE = 0.2  # a shared value that random failures would share more often is not worth naming
 
 
-def causes(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
-    """A row for each root cause of these runs, worst first."""
-    broke = pl.col("role") == "broke"
-    hit = tables.jobs.select("cause_key", "job", "role").drop_nulls("cause_key")
-    tolls = hit.group_by("cause_key").agg(
-        jobs=pl.col("job").filter(broke), cancelled=(~broke).sum()
+def tolls(tables: Tables) -> pl.DataFrame:
+    """Whom each cause hit, among all the jobs of its run, whichever of them are selected."""
+    whole, broke = tables.whole or tables, pl.col("role") == "broke"
+    hit = whole.jobs.select("run_key", "cause_key", "job", "role", *AXES).drop_nulls("cause_key")
+    found = hit.group_by("run_key", "cause_key").agg(
+        pl.when(broke.sum() == 1).then(pl.col(*AXES).filter(broke).first()),
+        jobs=pl.col("job").filter(broke),
+        cancelled=(~broke).sum(),
     )
+    return whole.answer("tolls", found).join(tables.causes, on="cause_key", how="semi")
+
+
+def causes(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
+    """A row for each root cause of these runs, worst first, with its toll."""
     return (
-        tables.causes.join(runs.select("run_key", "run_id", "attempt", run_label()), on="run_key")
-        .join(tolls, on="cause_key", how="left")
-        # A selection can leave a cause with none of its jobs; an invalid workflow never had any.
-        .filter(pl.col("jobs").is_not_null() | pl.col("jobless"))
-        .with_columns(pl.col("jobs").fill_null([]), pl.col("cancelled").fill_null(0).cast(pl.Int64))
+        tables.causes.join(runs.select("run_key", "run_id", "attempt", run="label"), on="run_key")
+        .join(tolls(tables).drop("run_key"), on="cause_key", how="left")
+        .with_columns(pl.col("jobs").fill_null([]), pl.col("cancelled").fill_null(0))
         .sort(-(pl.col("jobs").list.len() + pl.col("cancelled")), "cause_key")
-        .select(
-            "category",
-            "evidence",
-            "jobs",
-            "cancelled",
-            "advice",
-            "rerun",
-            "run",
-            "run_id",
-            "attempt",
-            "run_key",
-            "cause_key",
-        )
     )
 
 
 def tally(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
     """A row for each run, the newest of each workflow first, with its jobs counted by outcome."""
-    counts = tables.jobs.lazy().group_by("run_key", OUTCOME).len()
-    wide = counts.group_by("run_key").agg(
-        pl.col("len").filter(pl.col("outcome") == outcome).sum().alias(outcome)
-        for outcome in OUTCOMES
-    )
+    counts = tables.jobs.group_by("run_key", OUTCOME).len()
+    wide = counts.pivot("outcome", OUTCOMES, index="run_key", values="len")
     return (
-        runs.sort(
-            "repo",
-            "workflow",
-            "number",
-            "run_id",
-            "attempt",
-            descending=[False, False, True, True, True],
-            nulls_last=True,
-            maintain_order=True,
-        )
-        .select("run_key", run_label(), "state")
-        .join(wide.collect(), on="run_key", how="left", maintain_order="left")
+        runs.reverse()
+        .sort(pl.min("run_key").over("workflow_key"), maintain_order=True)
+        .select("run_key", run="label", state="state")
+        .join(wide, on="run_key", how="left", maintain_order="left")
         .with_columns(pl.col(OUTCOMES).fill_null(0))
     )
 

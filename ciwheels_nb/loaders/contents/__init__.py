@@ -3,7 +3,7 @@
 Nothing from a wheel is run, imported or written under its own name.
 """
 
-from .locate import locate, locate_pair
+from .locate import wheels_at
 from .wheel import read
 
-__all__ = ["locate", "locate_pair", "read"]
+__all__ = ["read", "wheels_at"]

@@ -9,8 +9,10 @@ from ...analysis.contents import compare, gpus
 from ...analysis.contents import parts as contents
 from ...domain import words
 from ...domain.tables import Tables
-from ..blocks import Block, Chart, Heading, Note, Table, Text
-from ..view import Point, View
+from ..blocks import Block, Heading, Note, Table, Text
+from ..blocks import Drawn as Chart
+from ..view import OldView as View
+from ..view import Point
 from .inspect import LEVEL_WORDS, one_wheel, problems, release, top_saving
 
 EXPLAINS = 0.1  # of the largest change: a smaller one stays out of the headline

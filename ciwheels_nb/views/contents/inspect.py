@@ -12,8 +12,10 @@ from ...analysis.contents import parts as contents
 from ...domain import words
 from ...domain.errors import CiwheelsError
 from ...domain.tables import Tables
-from ..blocks import Block, Bullets, Chart, Heading, Note, Table, Text
-from ..view import Point, View
+from ..blocks import Block, Bullets, Heading, Note, Table, Text
+from ..blocks import Drawn as Chart
+from ..view import OldView as View
+from ..view import Point
 
 NOTABLE = 0.05  # a smaller share of the download stays out of a headline
 LEVEL_WORDS = {"native": "natively", "ptx": "through PTX", "partial": "in part", "none": "no"}

@@ -8,7 +8,7 @@ import polars as pl
 from ...analysis.contents.compare import target_name
 from ...domain import words
 from ...domain.gpus import LEVELS
-from .. import charts
+from .. import old_charts as charts
 
 WIDTH, ROW = 440, 20
 BARE: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6}

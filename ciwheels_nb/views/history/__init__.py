@@ -10,7 +10,8 @@ from ...analysis.history.lineage import place
 from ...analysis.history.record import Record
 from ...domain.tables import Tables
 from ..blocks import Block
-from ..view import Point, View
+from ..view import OldView as View
+from ..view import Point
 from . import headline, story
 
 

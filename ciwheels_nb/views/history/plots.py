@@ -10,7 +10,7 @@ from ...analysis.history import trends
 from ...analysis.history.lineage import place
 from ...analysis.history.record import Record
 from ...domain.words import count, natural
-from .. import charts
+from .. import old_charts as charts
 from .headline import simulated
 from .story import COLUMNS
 

@@ -10,7 +10,8 @@ from ...analysis.history import causes, trends
 from ...analysis.history.lineage import place
 from ...analysis.history.record import Record
 from ...domain.words import count, listing, shorten
-from ..blocks import Block, Bullets, Chart, Code, Excerpt, Heading, Note, Table, Text
+from ..blocks import Block, Bullets, Code, Excerpt, Heading, Note, Table, Text
+from ..blocks import Drawn as Chart
 from .headline import WORKFLOW_URL, named, simulated
 
 MOST = 5  # causes, commands or notes that are spelled out

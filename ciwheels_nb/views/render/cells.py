@@ -47,11 +47,12 @@ def _cell(name: str, value: Any) -> str:
         case datetime():
             return f"{value:%Y-%m-%d %H:%M}"
         case int() | float():
-            return _number(name, value)
+            return number(name, value)
     return str(value)
 
 
-def _number(name: str, value: float) -> str:
+def number(name: str, value: float) -> str:
+    """A value, in the unit that its column's name ends in."""
     if name.endswith(("bytes", "delta")):
         return words.size(value, signed=name.endswith("delta"))
     if name.endswith("seconds"):

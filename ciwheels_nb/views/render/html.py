@@ -1,8 +1,7 @@
 """Blocks as HTML, for a notebook's output, the explorer and the report."""
 
 import base64
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape as escape_markup
 from importlib.resources import files
@@ -12,9 +11,6 @@ import polars as pl
 from ..blocks import CODE_SPAN, Block, Bullets, Chart, Code, Excerpt, Heading, Note, Table, Text
 from .cells import PROSE, cells, csv, left_out
 from .text import printable
-
-# At least 20 characters, up to a full stop that is not in code, in a quotation or in "Dr. CI".
-_SENTENCE = re.compile(r"(?>`[^`]*`|“[^”]*”|.){20,}?(?<!\bDr)\.(?= |$)")
 
 
 @cache
@@ -26,7 +22,7 @@ def escape(text: str) -> str:
     return escape_markup(printable(text))
 
 
-def fragment(blocks: Iterable[Block], headline: str = "", csv_rows: int = 0) -> str:
+def fragment(blocks: Iterable[Block], headline: Sequence[str] = (), csv_rows: int = 0) -> str:
     """Styled HTML that stands alone. MathJax would take a log's dollar signs for formulas."""
     body = (answer(headline) if headline else "") + "".join(
         table(block, block.most, csv_link(block.frame, csv_rows))
@@ -38,11 +34,10 @@ def fragment(blocks: Iterable[Block], headline: str = "", csv_rows: int = 0) -> 
     return body and f'<div class="{classes}"><style>{asset("blocks.css")}</style>{body}</div>'
 
 
-def answer(headline: str) -> str:
+def answer(sentences: Sequence[str]) -> str:
     """The first sentence is the answer; a long headline all in bold would bury it."""
-    sentence = _SENTENCE.match(headline)
-    cut = sentence.end() if sentence else len(headline)
-    return f'<p class="answer"><b>{inline(headline[:cut])}</b>{inline(headline[cut:])}</p>'
+    first, *rest = map(inline, sentences)
+    return f'<p class="answer"><b>{first}</b> {" ".join(rest)}</p>'
 
 
 def render(block: Block) -> str:

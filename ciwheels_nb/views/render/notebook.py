@@ -25,15 +25,17 @@ def sections(blocks: Iterable[Block]) -> Iterator[Chart | list[Block]]:
             yield list(group)
 
 
-def show(headline: str, blocks: Iterable[Block]) -> None:
+def show(headline: list[str], blocks: Iterable[Block]) -> None:
     from IPython.display import publish_display_data
 
+    from ..charts import draw
+
     publish_display_data(
-        {"text/html": html.fragment([], headline), "text/plain": text.printable(headline)}
+        {"text/html": html.fragment([], headline), "text/plain": text.printable(" ".join(headline))}
     )
     for section in sections(blocks):
         if isinstance(section, Chart):
-            publish_display_data(*_bundle(section.build().to_dict(), section.description))
+            publish_display_data(*_bundle(draw(section).to_dict(), section.title))
         elif markup := html.fragment(section):
             publish_display_data({"text/html": markup, "text/plain": text.render(section)})
 

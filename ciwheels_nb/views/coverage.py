@@ -1,0 +1,520 @@
+"""The view that answers: what is covered?"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import polars as pl
+
+from ..analysis import cells, installs, select
+from ..analysis.contents import gpus
+from ..analysis.grids import grids
+from ..analysis.releases import RELEASE, Releases, current
+from ..domain.errors import CiwheelsError
+from ..domain.gpus import LEVELS
+from ..domain.labels import DIMENSIONS, cell_label, cell_labels
+from ..domain.schema import AXES
+from ..domain.tables import Tables
+from ..domain.wheels import of_version
+from ..domain.words import count, listing, natural, shorten
+from . import heatmap
+from .blocks import Bars, Block, Bullets, Code, Grid, Heading, Note, Table, Text
+from .changes import changes
+from .phrases import ONE_AT_A_TIME, pull_sentences
+from .reasons import reasons
+from .view import Point, View, notes
+
+_COLUMNS = (*AXES, "state", "stage", "inferred", "reason", "jobs", "files", "floor", "doubled")
+_MOST_RUNS, _MOST_RELEASES, _MOST_LINES, _MOST_SQUARES = 30, 16, 10, 1500
+_NOUNS = {"python": "Python", "accelerator": "accelerator build", "torch": "torch version"}
+_STATE = pl.col("state")
+_FINE = _STATE.is_in(["published", "passed"])
+_GAP = ~_FINE & ~_STATE.is_in(["built", "declared", "running", "unknown"])
+_WORST_FIRST = _STATE.cast(pl.Enum(cells.STATES))
+_TIES = {
+    "assumed": "Nothing here names {}, so those wheels may come from another build.",
+    "left out": "The loaded run is left out, since it was not the run for {}.",
+}
+
+
+@dataclass(repr=False)
+class Coverage(View):
+    """Each cell of the matrix at its furthest stage, and why a gap is one.
+
+    `x` and `y` choose the heatmap's axes, and `version` the release.
+
+    >>> import ciwheels_nb as cw
+    >>> view = cw.example().select(run="llama").coverage()
+    >>> view.cells["state"].value_counts(sort=True).rows()
+    [('cancelled', 131), ('passed', 60), ('failed', 1)]
+    """
+
+    tables: Tables
+    x: str | None = None
+    y: str | None = None
+    version: str | None = None
+
+    title = "What is covered"
+    frame_names = ("cells", "changes", "holes", "gpus", "overview")
+
+    def __post_init__(self) -> None:
+        if set(heatmap.axes_of(self.x)) & set(heatmap.axes_of(self.y)):
+            raise CiwheelsError(f"x and y are both {self.x}. Give two axes, or leave one out.")
+        self._all = Releases(self.tables)
+        self._releases = self._shown(self._all.releases)
+        self._grids = grids(self._all.tables, self._releases, self.version)
+        self._grid = self._grids.row(0, named=True) if self._grids.height == 1 else {}
+
+    def _shown(self, answer: pl.DataFrame) -> pl.DataFrame:
+        return select.shown_rows(answer, self.tables.selection)
+
+    def _cells_of(self, chosen: pl.DataFrame) -> pl.DataFrame:
+        found = cells.shown(cells.facts(self._all, chosen), self.tables)
+        found = found.join(chosen.select("grid", "version", "tie", subject="name"), on="grid")
+        return found.with_columns(reason=reasons(found, self._all.tables)).sort(
+            "grid",
+            *(_naturally(found[axis]) for axes in DIMENSIONS.values() for axis in axes),
+            nulls_last=True,
+        )
+
+    @cached_property
+    def _newest_grids(self) -> pl.DataFrame:
+        """Those that are drawn and worded: every release and workflow, and the newest runs."""
+        run = pl.col("kind") == "run"
+        return self._grids.filter(~run | (run.cum_sum() <= _MOST_RUNS))
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        return self._cells_of(self._newest_grids)
+
+    @cached_property
+    def _every_cell(self) -> pl.DataFrame:
+        few = self._newest_grids.height == self._grids.height
+        return self._cells if few else self._cells_of(self._grids)
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """A row for each cell: its axes, state, furthest stage, reason, jobs and files."""
+        return self._every_cell.select("subject", *_COLUMNS)
+
+    @property
+    def holes(self) -> pl.DataFrame:
+        """The cells that an otherwise full grid lacks."""
+        return self._every_cell.filter("hole").select("subject", *AXES, "state", "reason")
+
+    @cached_property
+    def _moves(self) -> pl.DataFrame:
+        """The newest release first. A pre-release is news only while it is the one shown."""
+        shown = pl.col("version").is_in(self._grids["version"].implode())
+        news = self._releases.filter(pl.any_horizontal("final", "local", shown))
+        news = news.sort("project", "order", descending=[False, True]).select(RELEASE)
+        return news.join(self._shown(self._all.moves), on=RELEASE, maintain_order="left")
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        """What each release lost and gained, newest first."""
+        return changes(self._moves)
+
+    @cached_property
+    def gpus(self) -> pl.DataFrame:
+        """How each inspected CUDA wheel runs on each GPU: the shown release's, or the newest's."""
+        wheels = select.among(self.tables.wheels, "sha256", self.tables.gpu_code)
+        shown = pl.col("version").is_in(self._grids["version"].implode())
+        inspected = self._releases.join(wheels, on=RELEASE, how="semi").sort(shown, "order")
+        wheels = wheels.join(inspected.unique("project", keep="last"), on=RELEASE, how="semi")
+        code = select.among(self.tables.gpu_code, "sha256", wheels)
+        files = wheels.select(*RELEASE, "filename", *AXES, "sha256").unique().sort(pl.all())
+        support = gpus.support(self.tables.having(gpu_code=code))
+        return files.join(support, on="sha256", maintain_order="left_right").drop("sha256")
+
+    @property
+    def overview(self) -> pl.DataFrame:
+        """A row for each run, workflow and release."""
+        return _overview(self._grids, self._every_cell)
+
+    @property
+    def include(self) -> str:
+        """The missing cells of one run or release, as a YAML list of their axes."""
+        rows = self._missing.with_columns(
+            pl.col("implementation").replace("cpython", None),
+            pl.col("accelerator").replace("plain", None),
+        )
+        entries = (
+            ", ".join(f"{axis}: {json.dumps(value)}" for axis, value in row.items() if value)
+            for row in rows.select(*AXES).to_dicts()
+        )
+        return "".join(f"- {{ {entry} }}\n" for entry in entries)
+
+    @property
+    def _missing(self) -> pl.DataFrame:
+        """Without a release to go by, a declared cell is in the matrix already."""
+        unbuilt = pl.col("version").is_not_null() & (
+            pl.col("stage").fill_null("declared") == "declared"
+        )
+        lacking = pl.col("hole") | (unbuilt & ~_STATE.is_in(["unknown", "passed", "running"]))
+        return self._cells.filter(lacking, pl.col("os").ne_missing("any"), bool(self._grid))
+
+    def pick(
+        self, version: str, python: str, platform: str, project: str | None = None, **axes: Any
+    ) -> str | None:
+        """The file that pip would install on one machine, or None.
+
+        Axis keywords, such as `accelerator_version="12.1"`, choose among builds.
+
+        >>> import ciwheels_nb as cw
+        >>> view = cw.example().select(project="torchdata").coverage()
+        >>> view.pick("0.8.0", python="3.11", platform="macosx_14_0_arm64")
+        'torchdata-0.8.0-cp311-cp311-macosx_11_0_arm64.whl'
+        """
+        tables = select.select(self.tables, {"project": project})
+        projects = current(Releases(tables).releases if project else self._releases, version)[
+            "project"
+        ]
+        if len(projects) > 1:
+            raise CiwheelsError(f"{listing(projects)} each have a {version}. Give project=.")
+        if "+" in version:
+            axes["local"] = version.partition("+")[2]
+        return installs.pick(of_version(tables.wheels, version), python, platform, **axes)
+
+    def options(self) -> dict[str, list[str]]:
+        axes = heatmap.varying(self._cells)
+        versions = self._releases["version"].reverse().to_list()
+        return {"x": axes, "y": axes, "version": versions} if self._grid else {}
+
+    def sentences(self) -> Iterator[str]:
+        grid, found = self._grid, self._cells
+        if self._grids.is_empty():
+            yield from [*pull_sentences(self.tables.pulls)] or [
+                "No run, workflow or release is loaded."
+            ]
+            return
+        if not grid:
+            yield from self._of_many_grids()
+            return
+        if grid["kind"] == "release":
+            yield self._of_release()
+        elif found.height:
+            size = f"{count(found.height, 'cell')}{_shape(found)}"
+            yield f"{shorten(grid['name'], 90)} has {size}: {_tally(found)}."
+        elif self.tables.declared["dynamic"].any():
+            yield f"{grid['name']} computes its matrix as it runs, so only a run shows its cells."
+        else:
+            yield "No job or artifact that is shown names a Python, a platform or an accelerator."
+        if grid["version"]:
+            yield self._of_losses()
+        if (holes := found.filter("hole")).height:
+            yield f"It has {count(holes.height, 'hole')}: {_examples(holes)}."
+        yield _untested(found, whole=grid["complete"] or self.tables.declared.height > 0)
+        if waiting := self.tables.matrices.filter(
+            started=False, run_key=grid["run_key"] or 0
+        ).height:
+            yield f"{count(waiting, 'more matrix', 'more matrices')} never started."
+        yield _gpu_span(self.gpus.filter(version=grid["version"] or ""))
+
+    def _of_many_grids(self) -> Iterator[str]:
+        shown, found = self._newest_grids, self._cells
+        kinds = shown.group_by("kind", maintain_order=True).len().rows()
+        among = listing(count(number, kind) for kind, number in kinds)
+        if shown.height < self._grids.height:
+            among = f"the newest {among} ({self._grids.height:,} are loaded)"
+        served = found.filter(pl.col("files").list.len() > 0)
+        bare = shown.filter(kind="release").join(served, on="grid", how="anti")["name"]
+        gaps = select.among(shown, "grid", found.filter(_GAP))["name"]
+        if len(bare):
+            whose = " for this selection" if self.tables.selection else ""
+            yield f"Of {among}, {count(len(bare), 'has', 'have')} no wheel{whose}: {listing(bare)}."
+        if len(gaps):
+            yield f"Of {among}, {count(len(gaps), 'has', 'have')} gaps: {listing(gaps, 4)}."
+        elif found.is_empty():
+            yield f"Of {among}, none names a Python, a platform or an accelerator."
+        elif not len(bare):
+            unknown = found.filter(state="unknown").height
+            but = f", though {count(unknown, 'cell is', 'cells are')} unknown" if unknown else ""
+            yield f"Of {among}, none shows a gap{but}."
+
+    def _of_release(self) -> str:
+        name, served = self._grid["name"], self._cells.filter(pl.col("files").list.len() > 0)
+        whose = " for this selection" if self.tables.selection.keys() & AXES.keys() else ""
+        wheels = of_version(self.tables.wheels, self._grid["version"])
+        if served.is_empty():
+            return f"{name} has no wheels{whose}."
+        if served["os"].fill_null("any").eq("any").all():
+            return f"{name} has only a pure-Python wheel{whose}, which serves every platform."
+        number = count(wheels.select("filename", *AXES).n_unique(), "wheel")
+        unsent = served.filter(stage="built").height
+        fate = (
+            ", not yet published"
+            if unsent == served.height
+            else ", some never uploaded" * bool(unsent)
+        )
+        return f"{name} has {number}{whose}{_shape(served)}{fate}."
+
+    def _of_losses(self) -> str:
+        project, version = self._grid["project"], self._grid["version"]
+        before = self._releases.filter(project=project, version=version)["before"][0]
+        lost = self.changes.filter(project=project, version=version, change="lost")["text"]
+        if lost.is_empty():
+            return (
+                f"No one{' selected' * bool(self.tables.selection)} lost a wheel since {before}."
+                if before
+                else ""
+            )
+        said = [
+            text[0].lower() + text[1:-1] if text.startswith("The") else text[:-1]
+            for text in lost[:2]
+        ]
+        more = [f"and {count(len(lost) - 2, 'more loss', 'more losses')}"] * (len(lost) > 2)
+        return f"Since {before}, {'; '.join(said + more)}."
+
+    def blocks(self) -> Iterator[Block]:
+        if self._grids.is_empty():
+            yield Note(
+                "Load a run's page or URL, a workflow file, `pypi:PROJECT` or a folder of wheels."
+            )
+        elif self._grid:
+            yield from self._one_grid()
+        else:
+            if self._cells.height:
+                yield Bars("Cells by state", self._by_state, ["subject"])
+            yield from (
+                Table(_overview(self._newest_grids, self._cells), most=40),
+                Note(ONE_AT_A_TIME),
+            )
+        if self._grids.height:
+            yield from map(Text, pull_sentences(self.tables.pulls.head(_MOST_LINES)))
+        own = pl.col("run_key").is_null() | (pl.col("run_key") == pl.lit(self._grid.get("run_key")))
+        yield from notes(self.tables, own)
+
+    def _by_state(self) -> pl.DataFrame:
+        counts = self._cells.group_by("subject", "state", "inferred", maintain_order=True).len(
+            "value"
+        )
+        return counts.with_columns(label="subject", tip=pl.format("{} {}", "value", "state"))
+
+    def _one_grid(self) -> Iterator[Block]:
+        grid, found = self._grid, self._cells
+        if found.height:
+            release = f"{grid['project']} {grid['version']}" if grid["version"] else grid["name"]
+            title = " and ".join(dict.fromkeys([grid["name"], release]))
+            cut = f"The first {_MOST_SQUARES:,} cells." if found.height > _MOST_SQUARES else ""
+            yield Grid(title, self._squares, list(AXES), cut, "cells")
+            yield Bullets(_grouped_reasons(found))
+            yield Table(_in_words(found), "Cells")
+        if 0 < self._missing.height <= _MOST_LINES:
+            yield from (Heading("The missing cells"), Code(self.include, "yaml"))
+        if grid["tie"] == "apart":
+            release = Coverage(select.without_runs(self.tables))
+            yield from (Heading("The newest release"), Text(release.headline), *release._history())
+            yield Note("Nothing ties this run to that release. Choose a version to see its cells.")
+        elif grid["version"]:
+            yield from self._history()
+        yield from map(Note, self._open_questions())
+
+    def _squares(self) -> pl.DataFrame:
+        shown, jobs = self._cells.head(_MOST_SQUARES), pl.col("jobs").list.len()
+        tip = pl.concat_str(
+            cell_labels(shown, AXES) + ":", _STATE + ".", "reason", separator=" ", ignore_nulls=True
+        )
+        text = pl.when(jobs > 1).then(pl.format("×{}", jobs)).otherwise(pl.lit(""))
+        return heatmap.squares(shown.with_columns(tip=tip, text=text), self.x, self.y)
+
+    def _history(self) -> Iterator[Block]:
+        """The GPUs of the release, and how it and the ones before it changed."""
+        if self.gpus.height:
+            title = "The GPUs that {} {} runs on".format(*self.gpus.select(RELEASE).row(0))
+            yield Grid(
+                title,
+                self._gpu_squares,
+                ["frame", "gpu"],
+                "Kernels compiled at run time cannot be seen.",
+            )
+            names = (
+                pl.col("gpu").str.extract("^[^,]*", 0).unique(maintain_order=True).str.join(", ")
+            )
+            groups = self.gpus.group_by("filename", "build", "support", maintain_order=True)
+            yield Table(groups.agg(GPUs=names), "GPUs", 8)
+        order = pl.col("order").filter(version=self._grid["version"]).max()
+        up_to_now = self._releases.filter(pl.col("order") <= order, project=self._grid["project"])
+        recent = select.among(self.changes, "version", up_to_now)
+        if recent.height:
+            shown = select.among(up_to_now, "version", recent).tail(_MOST_RELEASES)
+            yield Grid(
+                f"{self._grid['project']}: the releases that changed coverage",
+                lambda: self._release_squares(shown),
+                ["frame", "version"],
+                "The number of Pythons and builds that get a wheel.",
+            )
+            yield Table(
+                recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES
+            )
+
+    def _gpu_squares(self) -> pl.DataFrame:
+        """Wheels that differ only in their Python share a row, which shows the worst of them."""
+        build = cell_labels(self.gpus, [axis for axis in AXES if axis not in DIMENSIONS["python"]])
+        x = pl.format("{} ({})", pl.col("gpu").str.extract("^[^,]*", 0), "capability")
+        rows = self.gpus.sort(pl.col("capability").cast(float), maintain_order=True)
+        rows = self.gpus.with_columns(
+            y=pl.concat_str(build, "build", separator=", ", ignore_nulls=True),
+            x=x.cast(pl.Enum(rows.select(x.unique(maintain_order=True)).to_series())),
+            state="support",
+            tip="gpu",
+            frame=pl.lit("gpus"),
+        )
+        worst_last = rows.sort(_STATE.cast(pl.Enum(LEVELS)), maintain_order=True)
+        return worst_last.unique(["x", "y"], keep="last", maintain_order=True)
+
+    def _release_squares(self, shown: pl.DataFrame) -> pl.DataFrame:
+        versions = list(dict.fromkeys([shown["before"][0], *shown["version"]]))
+        served = self._shown(self._all.served).filter(project=self._grid["project"])
+        # A Python that comes or goes on every platform is routine, and is not marked.
+        moves = self._moves.filter(
+            pl.col("extent") != list(DIMENSIONS["python"]), pl.col("move") != "widened"
+        )
+        rows = pl.concat([served, moves], how="diagonal").filter(pl.col("version").is_in(versions))
+        down = "accelerator" if rows["accelerator_version"].n_unique() > 2 else "platform"
+        worst = pl.col("move").cast(pl.Enum(["lost", "narrowed", "gained"])).min().cast(str)
+        return (
+            rows.group_by("version", y=cell_labels(rows, DIMENSIONS[down], "plain"))
+            .agg(state=worst.fill_null("kept"), text=pl.col("filename").count().cast(str))
+            .with_columns(
+                x=pl.col("version").cast(pl.Enum(versions)),
+                tip=pl.format("{} in {}", "y", "version"),
+                frame=pl.lit("changes"),
+            )
+            .sort("x", "y")
+        )
+
+    def _open_questions(self) -> Iterator[str]:
+        grid, found = self._grid, self._cells
+        if grid["tie"] in _TIES:
+            yield _TIES[grid["tie"]].format(f"{grid['project']} {grid['version']}")
+        if (doubled := found.filter("doubled")).height:
+            yield f"Several jobs or artifacts seem to be for one wheel: {_examples(doubled)}."
+        if not grid["complete"]:
+            yield "This source need not list every job. The run's URL or its workflow file does."
+        if grid["kind"] == "run" and not found["python"].count():
+            yield "No job names a Python. Its logs or its workflow file say what each job builds."
+        if grid["version"] and "cuda" in found["accelerator"] and self.gpus.is_empty():
+            yield "Which GPUs these wheels run on is not known until they have been looked inside."
+
+    def detail(self, point: Point) -> Iterator[Block]:
+        rows = self.rows(point)
+        if "frame" in point or rows.height != 1:
+            yield Table(rows.drop(*AXES) if "frame" in point else _in_words(rows))
+            return
+        cell = rows.row(0, named=True)
+        yield Heading(f"{cell_label(cell)}: {cell['state']}{' (inferred)' * cell['inferred']}")
+        said = [cell["reason"], cell["floor"] and f"It needs {cell['floor']} or later."]
+        yield Bullets(
+            [*filter(None, said), *(f"`{name}`" for name in cell["jobs"] + cell["files"])]
+        )
+
+
+def _naturally(values: pl.Series) -> pl.Expr:
+    """A sort key that puts 3.9 before 3.10."""
+    return pl.col(values.name).cast(
+        pl.Enum(sorted(values.drop_nulls().unique().sort(), key=natural))
+    )
+
+
+def _tallies() -> pl.Expr:
+    """'60 passed (inferred), 1 failed' for a group of cells."""
+    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
+    counts = state.sort_by(_WORST_FIRST, "inferred").rle()
+    return pl.format("{} {}", counts.struct["len"], counts.struct["value"]).str.join(", ")
+
+
+def _tally(found: pl.DataFrame) -> str:
+    return str(found.select(_tallies()).item())
+
+
+def _overview(chosen: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    counts = found.group_by("grid").agg(
+        cells=(pl.col("jobs").list.len() + pl.col("files").list.len() > 0).sum(),
+        coverage=_tallies(),
+    )
+    rows = chosen.join(counts, on="grid", how="left", maintain_order="left")
+    return rows.select(
+        "name", "kind", pl.col("cells").fill_null(0), pl.col("coverage").fill_null("no cells")
+    )
+
+
+def _examples(found: pl.DataFrame) -> str:
+    return "; ".join([*cell_labels(found.head(2), AXES), *["and more"] * (found.height > 2)])
+
+
+def _is_full(found: pl.DataFrame) -> bool:
+    return prod(found.select(axes).n_unique() for axes in DIMENSIONS.values()) == found.height
+
+
+def _shape(found: pl.DataFrame) -> str:
+    """' (4 Pythons × 2 platforms, CUDA 12.1)': what varies, and what all cells share."""
+    sizes: list[str] = []
+    shared: list[str] = []
+    for name, axes in DIMENSIONS.items():
+        labels = set(cell_labels(found.select(axes).unique(), axes))
+        if len(named := labels - {""}) > 1:
+            sizes.append(count(len(named), _NOUNS.get(name, name)))
+        elif named == labels:
+            shared += labels
+    said = ", ".join(filter(None, [(" × " if _is_full(found) else ", ").join(sizes), *shared]))
+    return said and f" ({said})"
+
+
+def _untested(found: pl.DataFrame, *, whole: bool) -> str:
+    """The widest part of the matrix in which no job finished."""
+    idle = _STATE.is_in(["cancelled", "not reached", "never ran"])
+    # A page leaves out jobs that pass without a message, but a full grid has no room for them.
+    lead = "No job" if whole or _is_full(found) else "No listed job"
+    for axes in (
+        ["os"],
+        *(DIMENSIONS[name] for name in ("accelerator", "variant", "torch", "python")),
+    ):
+        stopped, rest = (set(cell_labels(found.filter(w), axes)) for w in (idle, ~idle))
+        # A job that names no Python may have tested them all.
+        if rest and "" not in rest and (untested := stopped - rest - {""}):
+            return f"{lead} finished for {listing(sorted(untested, key=natural))}."
+    return ""
+
+
+def _gpu_span(support: pl.DataFrame) -> str:
+    """From the oldest GPU that any inspected wheel serves, to the newest."""
+    name = pl.col("gpu").str.extract("^[^,]*", 0)
+    each = support.group_by(name, pl.col("capability").cast(float)).agg(
+        runs=(pl.col("support") != "none").any()
+    )
+    each = each.sort("capability", "gpu").filter(pl.col("runs").cum_sum() > 0)
+    if each.is_empty():
+        return ""
+    runs, without = each.filter("runs")["gpu"], each.filter(~pl.col("runs"))["gpu"]
+    but = f", but not for {listing(without)}" if len(without) else ""
+    return f"The wheels inspected have CUDA code for {runs[0]} to {runs[-1]}{but}."
+
+
+def _grouped_reasons(found: pl.DataFrame) -> list[str]:
+    """Why the gaps are gaps: cells with one reason together, the worst first."""
+    gaps = found.filter(~_FINE).drop_nulls("reason").sort(_WORST_FIRST, maintain_order=True)
+    return [
+        f"{_examples(own) if own.height == 1 else count(own.height, 'cell')}. {own['reason'][0]}"
+        for own in gaps.partition_by("reason")[:_MOST_LINES]
+    ]
+
+
+def _in_words(found: pl.DataFrame) -> pl.DataFrame:
+    """The heatmap as a table, the gaps first. Cells that differ on one dimension share a row."""
+    worst = found.sort(_FINE, _WORST_FIRST, maintain_order=True)
+    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
+    labels = {
+        name: cell_labels(worst, axes).str.strip_prefix("Python ")
+        for name, axes in DIMENSIONS.items()
+    }
+    rows = worst.select(state=state, **labels, needs="floor")
+    for name in ("python", "variant", "accelerator", "torch"):
+        folded = rows.group_by(pl.exclude(name), maintain_order=True).agg(
+            pl.col(name).str.join(", ")
+        )
+        rows = folded.select(rows.columns)
+    return rows.with_columns(pl.all().replace("", None))

@@ -1,0 +1,330 @@
+"""The view that answers: what broke?"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from ..analysis import drift, select
+from ..analysis.failures import summary
+from ..domain.labels import cell_label
+from ..domain.schema import AXES
+from ..domain.tables import Tables
+from ..domain.words import count, listing, natural, shorten
+from .blocks import Bars, Block, Bullets, Excerpt, Heading, Note, Table, Text
+from .phrases import ONE_AT_A_TIME, first_line, pull_sentences, runs_text
+from .view import Point, View, notes
+
+Cause = dict[str, Any]
+_TOLD_IN_FULL = 8  # causes of one run, or runs of an overview; the rest stand in a table
+_MOST_BARS = 25
+_WHY_CANCELLED = {
+    "superseded": "a newer run superseded this one",
+    "user-cancelled": "someone stopped the run",
+    "fail-fast": "another job failed, but the source does not show which",
+    "cancelled": "no reason is given",
+}
+_RERUN = {
+    True: "A re-run can help.",
+    False: "A re-run will not help.",
+    None: "Whether a re-run can help cannot be told.",
+}
+
+
+class Failures(View):
+    """The root causes of the loaded runs, and what each took down."""
+
+    title = "What broke"
+    frame_names = ("causes", "jobs", "runs", "warnings", "survived", "drift")
+
+    def __init__(self, tables: Tables) -> None:
+        self._loaded, self._runs = tables, select.in_focus(tables)
+        whole = self._runs.height == tables.runs.height
+        self._tables = tables if whole else select.of_runs(tables, self._runs)
+
+    @cached_property
+    def _causes(self) -> pl.DataFrame:
+        return summary.causes(self._loaded, self._runs)
+
+    @property
+    def causes(self) -> pl.DataFrame:
+        """A row for each distinct root cause, worst first."""
+        about = ("run", "run_id", "attempt", "run_key", "cause_key")
+        return self._causes.select(
+            "category", "evidence", "jobs", "cancelled", "advice", "rerun", *about
+        )
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """A row for each run, with its jobs counted by how they ended."""
+        return summary.tally(self._tables, self._runs)
+
+    @cached_property
+    def jobs(self) -> pl.DataFrame:
+        """The jobs that failed or were cancelled, each with its role and its cause."""
+        causes = self._causes.select("cause_key", "category", "evidence")
+        return (
+            self._tables.jobs.drop_nulls("role")
+            .join(self.runs.select("run_key", "run"), on="run_key", maintain_order="left")
+            .join(causes, on="cause_key", how="left", maintain_order="left")
+            .select("run", "job", "state", "role", "link", "category", "evidence", *AXES)
+        )
+
+    @cached_property
+    def warnings(self) -> pl.DataFrame:
+        """A row for each kind of warning."""
+        return summary.warnings(self._tables.annotations)
+
+    @cached_property
+    def survived(self) -> pl.DataFrame:
+        """The errors of jobs that passed all the same."""
+        return summary.survived(self._tables)
+
+    @cached_property
+    def drift(self) -> pl.DataFrame:
+        """What differs between a failed job's log and a passed log of the same job."""
+        return drift.drifts(self._loaded)
+
+    def sentences(self) -> Iterator[str]:
+        if self._runs.is_empty():
+            yield from [*pull_sentences(self._loaded.pulls)] or ["No run is loaded."]
+        elif self._runs.height > 1:
+            yield from self._of_many_runs()
+        elif self._causes.is_empty():
+            yield self._unbroken()
+            # A green run can still lack its wheels.
+            empty = self._tables.annotations.filter(rule="artifact-empty")["job_key"].n_unique()
+            yield f"{count(empty, 'job')} found no file to upload." if empty else ""
+            yield self._noise()
+        else:
+            yield from self._of_causes()
+
+    def _of_many_runs(self) -> Iterator[str]:
+        red = select.among(self._runs, "run_key", self._causes)
+        broke, victims = self._causes.select(
+            pl.col("jobs").list.len().sum(), pl.sum("cancelled")
+        ).row(0)
+        unexplained = self._runs.filter(state="failed").join(red, on="run_key", how="anti")
+        if red.height:
+            toll = f", and took down {victims:,} more" if victims else ""
+            others = f", of {runs_text(self._runs)}" if red.height < self._runs.height else ""
+            yield f"{count(broke, 'job')} broke in {runs_text(red)}{others}{toll}."
+        if unexplained.height:
+            yield f"{runs_text(unexplained)} failed, but no job that is shown says why."
+        if not red.height + unexplained.height:
+            yield f"No job that is shown broke in {runs_text(self._runs)}."
+
+    def _of_causes(self) -> Iterator[str]:
+        jobs, causes = self._tables.jobs, self._causes
+        worst = causes.row(0, named=True)
+        others = jobs.filter(pl.col("cause_key").is_null(), state="cancelled").height
+        # The errors of jobs that were cancelled for other reasons come from no cause.
+        errors = 0 if others else self._tables.annotations.filter(level="error").height
+        number = "one cause" if causes.height == 1 else f"{causes.height} causes"
+        lead = f"{errors:,} errors are {number}" if errors > causes.height else number.capitalize()
+        if causes.height > 1:
+            yield f"{lead}, and the worst is that {self._what_happened(worst)}"
+        elif worst["category"] == "unknown" and len(worst["jobs"]) > 1:
+            yield self._what_happened(worst)  # nothing shows that they share a cause
+        else:
+            yield f"{lead}: {self._what_happened(worst)}"
+        if victims := int(causes["cancelled"].sum()):
+            links = jobs.filter(role="fail-fast").drop_nulls("cause_key")["link"]
+            who = "It" if causes.height == 1 else "Together they"
+            took = "probably took" if set(links) == {"inferred"} else "took"
+            shown = f", {len(links):,} of them selected" if len(links) < victims else ""
+            yield f"{who} {took} down {count(victims, 'other job')}{shown}."
+        common = self._shared(worst)
+        if untested := sorted(
+            {value for shared in common for value in shared.untested}, key=natural
+        ):
+            yield f"No job finished for {listing(untested)}."
+        yield f"{count(others, 'more job was', 'more jobs were')} cancelled." if others else ""
+
+    def _shared(self, cause: Cause) -> list[summary.Shared]:
+        broke = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
+        # What a selection's jobs have in common is only what was selected.
+        return [] if self._runs["selected"].any() else summary.shared(self._tables.jobs, broke)
+
+    def _what_happened(self, cause: Cause) -> str:
+        quoted, hit = f"“{shorten(cause['evidence'], 140).removesuffix('.')}”", cause["jobs"]
+        if not hit:
+            return f"{quoted}."
+        who = count(len(hit), "job")
+        if len(hit) == 1:
+            who = f"the job for {cell_label(cause)}" if cell_label(cause) else shorten(hit[0], 80)
+        elif common := self._shared(cause):
+            who += f", all on {', '.join(shared.value for shared in common)},"
+        if cause["category"] != "unknown":
+            return f"{who} failed with {quoted}."
+        code = re.search(r"(?:exit|with) code (-?\d+)", cause["evidence"])
+        ended = f"exited {code[1]}" if code and len(hit) == 1 else "failed"
+        logs = "its log" if len(hit) == 1 else "their logs"
+        read = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")["log"].count()
+        why = f"nothing in {logs} says why" if read == len(hit) else f"only {logs} can say why"
+        return f"{who} {ended}, and {why}."
+
+    def _unbroken(self) -> str:
+        run = self._runs.row(0, named=True)
+        outcomes = Counter(self._tables.jobs.select(summary.OUTCOME)["outcome"])
+        reasons = [role for role in _WHY_CANCELLED if outcomes[role]]
+        # Logs need not be all of a run's, and a cancellation may have a culprit that is not loaded.
+        unseen = (
+            run["partial"] or run["selected"] or run["origin"] == "log" or "fail-fast" in reasons
+        )
+        nothing = "No job that is shown broke" if unseen else "Nothing broke"
+        all_passed = outcomes["passed"] and not outcomes["unknown"]
+        if reasons:
+            cancelled = count(sum(outcomes[role] for role in reasons), "job was", "jobs were")
+            return f"{nothing}, but {cancelled} cancelled: {_WHY_CANCELLED[reasons[0]]}."
+        if outcomes["gate"]:
+            return "Only a gate failed here, because other jobs did not pass."
+        if run["state"] == "failed":
+            return "The run failed, but no job that is shown did."
+        if run["state"] == "running" or outcomes["running"]:
+            return "Nothing has broken yet: the run is not over."
+        if run["state"] == "cancelled":
+            return f"{nothing}: the run was cancelled."
+        if run["state"] == "passed" or (all_passed and not unseen):
+            return "Green: nothing broke."
+        if all_passed:
+            return f"{nothing}: {outcomes['passed']:,} passed."
+        return "No failure is shown, but the source does not say how the run ended."
+
+    def _noise(self) -> str:
+        kinds = self.warnings.filter(level="warning")
+        if kinds.height != 1 or not kinds["kind"][0]:
+            return ""
+        warnings = count(kinds["count"][0], "warning is", "warnings are")
+        return f"Its {warnings} of one kind: {kinds['kind'][0]}."
+
+    def blocks(self) -> Iterator[Block]:
+        if self._runs.is_empty():
+            yield Note("Load a run's page, its URL or a job's log to see what broke.")
+            return
+        if self.runs.select(pl.sum_horizontal(summary.FALLEN).sum()).item():
+            one = self._runs.height == 1
+            title = self._runs["label"][0] if one else "The jobs of the newest runs"
+            yield Bars(
+                title,
+                self._by_cause if one else self._by_run,
+                ("cause_key", "outcome") if one else ("run_key",),
+            )
+        yield from self._one_run() if self._runs.height == 1 else self._overview()
+        yield from map(Text, pull_sentences(self._loaded.pulls))
+        yield from notes(self._loaded, pl.col("project").is_null())
+
+    def _by_cause(self) -> pl.DataFrame:
+        causes = self._causes.head(_MOST_BARS).with_row_index("place", 1)
+        outcome = pl.col("outcome")
+        return (
+            self._tables.jobs.group_by("cause_key", summary.OUTCOME)
+            .len("value")
+            .join(causes, on="cause_key", how="left")
+            .filter(pl.col("place").is_not_null() | pl.col("cause_key").is_null())
+            .with_columns(
+                label=pl.format("{}. {}", "place", first_line("evidence", 88)).fill_null(outcome),
+                state=outcome,
+                tip=pl.format("{} {}", "value", outcome),
+            )
+            .sort("place", outcome.cast(pl.Enum(summary.OUTCOMES)), nulls_last=True)
+            .drop("place")
+        )
+
+    def _by_run(self) -> pl.DataFrame:
+        runs = self.runs.head(_MOST_BARS).drop("state").rename({"run": "label"})
+        counts = runs.unpivot(index=["run_key", "label"], variable_name="state")
+        counts = counts.filter(pl.col("value") > 0).with_columns(
+            tip=pl.format("{} {}", "value", "state")
+        )
+        return runs.select("run_key").join(counts, on="run_key", maintain_order="left_right")
+
+    def _one_run(self) -> Iterator[Block]:
+        for number, cause in enumerate(self._causes.head(_TOLD_IN_FULL).to_dicts(), 1):
+            yield Heading(f"Cause {number}: {cause['category']}")
+            yield from self._cause(cause)
+        if self._causes.height > _TOLD_IN_FULL:
+            yield Table(self.causes.select(self.causes.columns[:6]), "All causes")
+        if rest := list(self._rest_of_the_run()):
+            yield from (Heading("The rest of the run"), Bullets(rest))
+        yield Table(self.survived, "Errors that their job survived", 5)
+        examples = first_line("example", 160)
+        yield Table(self.warnings.drop("level").with_columns(examples), "Warnings by kind", 10)
+
+    def _cause(self, cause: Cause) -> Iterator[Block]:
+        broke = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
+        findings = self._tables.findings.filter(text=cause["evidence"], rank=1)
+        found = findings.join(broke.select("job_key", "job"), on="job_key", maintain_order="left")
+        for row in found.head(1).to_dicts():
+            where = [shorten(row[k], 80) for k in ("job", "step", "identifier", "phase") if row[k]]
+            first = row["context_line"]
+            yield Excerpt(row["context"], row["line"] - first, first, " › ".join(where))
+        if found.is_empty():
+            yield Excerpt(cause["evidence"].splitlines()[:8])
+        judged = broke.filter(pl.col("verdict") != "unknown").unique(
+            "verdict", keep="first", maintain_order=True
+        )
+        said = [
+            cause["jobs"] and f"It broke {listing(cause['jobs'], 5)}.",
+            cause["cancelled"] and f"Fail-fast then cancelled {count(cause['cancelled'], 'job')}.",
+            *judged.select(pl.format("Verdict: {}. {}", "verdict", "verdict_evidence")).to_series(),
+            f"{cause['advice'] or ''} {_RERUN[cause['rerun']]}".strip(),
+        ]
+        yield Bullets(list(filter(None, said)))
+        if self._loaded.tools.height:
+            changed = select.among(self.drift, "job_key", broke).drop("job_key", "job")
+            yield Table(
+                changed.unique(maintain_order=True), "What drifted since this job passed", 12
+            )
+
+    def _rest_of_the_run(self) -> Iterator[str]:
+        """What became of the jobs that no cause accounts for."""
+        jobs = self._tables.jobs.filter(pl.col("cause_key").is_null())
+        for role, reason in _WHY_CANCELLED.items():
+            if self._causes.height and (number := jobs.filter(role=role).height):
+                yield f"{count(number, 'job was', 'jobs were')} cancelled: {reason}."
+        if gates := [f"“{name}”" for name in jobs.filter(role="gate")["job"]]:
+            yield f"The gate {listing(gates)} failed because others did not pass."
+        names = self._tables.jobs["job"]
+        if repeated := names.filter(names.is_duplicated()).unique(maintain_order=True).to_list():
+            yield f"Several jobs share a name: {listing(repeated, 3)}."
+        if (passed := jobs.filter(state="passed")).height:
+            how = ", by inference: they carry no error that ends a job" * passed["inferred"].any()
+            yield f"{passed.height:,} of the {count(len(names), 'job')} shown passed{how}."
+        if waiting := self._tables.matrices.filter(started=False)["matrix"].to_list():
+            more = count(len(waiting), "more matrix", "more matrices")
+            yield f"{more} never started: {listing(waiting)}."
+
+    def _overview(self) -> Iterator[Block]:
+        if self._runs.height <= _TOLD_IN_FULL:
+            labels = self.runs["run"]
+            yield Bullets([f"{label}: {self._of_run(label).headline}" for label in labels])
+        else:
+            worst = self._causes.unique("run_key", keep="first")
+            table = self.runs.join(worst, on="run_key", how="left", maintain_order="left")
+            columns = ("run", "state", "broke", pl.col("fail-fast").alias("taken_down"), "category")
+            yield Table(table.select(*columns, worst_cause=first_line("evidence", 100)), "Runs")
+        yield Note(ONE_AT_A_TIME)
+
+    def _of_run(self, label: str) -> "Failures":
+        return Failures(select.select(self._loaded, {"run": label}))
+
+    def rows(self, point: Point) -> pl.DataFrame:
+        jobs = self._tables.jobs
+        if "run_key" in point:
+            return jobs.filter(run_key=point["run_key"])
+        if point.get("cause_key") is not None:
+            return jobs.filter(cause_key=point["cause_key"]).sort("role", maintain_order=True)
+        return jobs.filter(
+            summary.OUTCOME.eq(point.get("outcome", "")), pl.col("cause_key").is_null()
+        )
+
+    def detail(self, point: Point) -> Iterator[Block]:
+        jobs = self.rows(point)
+        for cause in select.among(self._causes, "cause_key", jobs).head(_TOLD_IN_FULL).to_dicts():
+            yield from self._cause(cause)
+        jobs = jobs.sort(summary.OUTCOME.cast(pl.Enum(summary.OUTCOMES)), maintain_order=True)
+        yield Table(jobs.select("job", summary.OUTCOME, "failed_step", "seconds"), "Jobs", 12)

@@ -1,0 +1,65 @@
+"""Why a cell is a gap or an inference, in a sentence."""
+
+from typing import Any
+
+import polars as pl
+
+from ..analysis.failures.summary import causes
+from ..domain.tables import Tables
+from ..domain.words import shorten
+
+# By a cell's `why`, or else its state, or else the source of the fact that decided it.
+_REASONS = {
+    "skipped": "A hole: older and newer versions are both covered here.",
+    "newest": "A hole: every other platform has this Python.",
+    "floor": "It needs {floor}, and the Pythons beside it {usual_floor}.",
+    "unlisted": "Not listed: its job passed without a message, or there is no such job.",
+    "lost": "The release before had a wheel for it.",
+    "narrowed": "It needs {floor}, and in the release before {usual_floor}.",
+    "unsent": "Built, but {version} has no such wheel.",
+    "unbuilt": "Declared, but {version} has no such wheel.",
+    "unclear": "The names of {version}'s wheels do not say whether they hold this build.",
+    "failed": "Its job {ending}",
+    "cancelled": "Its job {ending}",
+    "not reached": "Not reached: its job {ending}",
+    "never ran": "Declared, but its job never ran.",
+    "unknown": "The source does not say how its job ended.",
+    "artifact": "Inferred from its artifact.",
+}
+# By the job's role.
+_ENDINGS = {
+    "broke": "failed: {evidence}",
+    "gate": "failed because others did not pass.",
+    "superseded": "was cancelled because a newer run superseded it.",
+    "user-cancelled": "was cancelled by a user.",
+    "cancelled": "was cancelled.",
+    "fail-fast": "was cancelled because another job failed.",
+}
+
+
+def reasons(cells: pl.DataFrame, tables: Tables) -> pl.Series:
+    """Each cell's reason, or null."""
+    fallen = tables.jobs.select("job_key", "role", "link", "cause_key").drop_nulls("role")
+    hit = causes(tables, tables.runs).select("cause_key", "evidence", culprits="jobs")
+    own = ("why", "state", "source", "built", "floor", "usual_floor", "version", "job_key")
+    rows = (
+        cells.select(own)
+        .join(fallen, on="job_key", how="left", maintain_order="left")
+        .join(hit, on="cause_key", how="left", maintain_order="left")
+    )
+    return pl.Series([_reason(row) for row in rows.iter_rows(named=True)], dtype=pl.String)
+
+
+def _reason(cell: dict[str, Any]) -> str | None:
+    key = next((cell[name] for name in ("why", "state", "source") if cell[name] in _REASONS), None)
+    if key is None:
+        return None
+    evidence, culprits = shorten(cell["evidence"] or "", 200), cell["culprits"]
+    ending = _ENDINGS.get(cell["role"], "ended first.").format(evidence=evidence)
+    if cell["role"] == "fail-fast" and culprits:
+        who = culprits[0].rpartition(" / ")[2] if len(culprits) == 1 else f"{len(culprits)} jobs"
+        probably = ", probably" if cell["link"] == "inferred" else ""
+        ending = f"was cancelled{probably} because {who} failed: {evidence}"
+    if cell["built"] and cell["role"]:
+        return f"Built, but then its job {ending}"
+    return _REASONS[key].format(ending=ending, **cell)

@@ -1,0 +1,478 @@
+"""The view that answers: how big is it?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from ..analysis import headroom, select, sizes
+from ..analysis.releases import RELEASE, Releases, current
+from ..domain import knowledge
+from ..domain.errors import CiwheelsError
+from ..domain.labels import PLATFORM, cell_label, cell_labels
+from ..domain.schema import AXES
+from ..domain.settings import Settings
+from ..domain.tables import Tables
+from ..domain.words import count, listing, natural, shorten, size
+from .blocks import Bars, Block, Chart, Heading, Lines, Note, Table, Text
+from .phrases import ONE_AT_A_TIME, runs_text
+from .view import Point, View, notes
+
+Row = dict[str, Any]
+_MOST_BARS, _MOST_PANELS, _MOST_RELEASES, _MOST_EXPLAINED = 24, 8, 40, 3
+_NEAR_SHARE, _NEAR_RELEASES = 0.8, 10  # of a limit
+_TELLING_AXES = ("accelerator_version", "accelerator", "os", "arch", "variant", "torch", "python")
+_CHANGE = (
+    "before_version",
+    "before_filename",
+    "before_bytes",
+    "bytes",
+    "delta",
+    "growth_share",
+    "jump",
+)
+_TITLES = {"artifact": "Artifacts", "built": "Wheels in the logs", "wheel": "Wheels"}
+_BYTES = pl.col("bytes")
+
+
+@dataclass(repr=False)
+class Sizes(View):
+    """Artifacts and wheels by the axis `by`, and wheels from release to release.
+
+    `fetch` reads wheels' contents, and is called only for a click on one.
+
+    >>> import ciwheels_nb as cw
+    >>> "3.0.0" in cw.example().select(project="deepmd-kit").sizes().jumps["version"]
+    True
+    """
+
+    tables: Tables
+    fetch: Callable[[pl.DataFrame], Tables]
+    by: str | None = None
+    settings: Settings = field(default_factory=Settings)
+
+    title = "How big it is"
+
+    def __post_init__(self) -> None:
+        self.by = "accelerator_version" if self.by == "cuda" else self.by
+        if self.by not in (None, *AXES):
+            raise CiwheelsError(f"Cannot show sizes by {self.by!r}. Use {listing(AXES, 20)}.")
+        self._all = Releases(self.tables)
+        self._current = current(select.shown_rows(self._all.releases, self.tables.selection))
+
+    @property
+    def frame_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        names = ("artifacts", "built", "wheels", "jumps", "outliers", "headroom")
+        main = {"artifact": "artifacts", "built": "built"}.get(self._kinds[0], "wheels")
+        return tuple(dict.fromkeys([main, *names]))
+
+    def _selected(self, wheels: pl.DataFrame) -> pl.DataFrame:
+        return wheels.join(
+            self.tables.wheels,
+            on=["filename", "location"],
+            how="semi",
+            nulls_equal=True,
+            maintain_order="left",
+        )
+
+    @cached_property
+    def _newest(self) -> pl.DataFrame:
+        wheels = self._selected(sizes.distinct_wheels(self._all))
+        return wheels.join(self._current, on=RELEASE, how="semi", maintain_order="left")
+
+    @cached_property
+    def _files(self) -> pl.DataFrame:
+        labels = self.tables.runs.select("run_key", run="label")
+        files = sizes.files(self.tables, self._newest)
+        return files.join(labels, on="run_key", how="left", maintain_order="left")
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        """The kinds of file, the leading one first. A run leads only if it made wheels."""
+        found = self._files.group_by("kind").agg(
+            builds=(_BYTES + pl.col("family").str.len_bytes()).count() > 0
+        )
+        return found.sort(~pl.col("builds"), "kind")["kind"].to_list() or ["wheel"]
+
+    @cached_property
+    def _trend(self) -> pl.DataFrame:
+        return self._selected(sizes.trend(self._all))
+
+    @property
+    def artifacts(self) -> pl.DataFrame:
+        """A row for each artifact."""
+        return self._files.filter(kind="artifact").select(
+            "run", pl.col("name").alias("artifact"), "bytes", *AXES, "run_key"
+        )
+
+    @property
+    def built(self) -> pl.DataFrame:
+        """A row for each wheel whose size a log gives."""
+        return self._files.filter(kind="built").select(
+            "run", pl.col("name").alias("filename"), "bytes", *AXES, "run_key"
+        )
+
+    @property
+    def wheels(self) -> pl.DataFrame:
+        """Each local or published wheel, beside the last wheel that served its users."""
+        return self._trend.select(*RELEASE, "filename", *_CHANGE, *AXES)
+
+    @cached_property
+    def _jumps(self) -> pl.DataFrame:
+        newest_first = pl.col("order").cast(int).neg(), -pl.col("delta").abs()
+        return self._trend.filter("jump").sort("project", *newest_first, maintain_order=True)
+
+    @property
+    def jumps(self) -> pl.DataFrame:
+        """The rows of `wheels` that changed by 15% and 100 kB or more, the newest first."""
+        return self._jumps.select(self.wheels.columns)
+
+    @cached_property
+    def outliers(self) -> pl.DataFrame:
+        """The files far from the usual size of their like, in a run or the newest release."""
+        file = ["kind", "run_key", "name", "bytes"]
+        found = sizes.outliers(self._all).join(
+            self._files, on=file, how="semi", nulls_equal=True, maintain_order="left"
+        )
+        return found.select("kind", "name", "bytes", "usual_bytes")
+
+    @cached_property
+    def headroom(self) -> pl.DataFrame:
+        """A row for each limit of each project's hosts."""
+        return headroom.headroom(self._all, self.settings)
+
+    @cached_property
+    def _runs(self) -> pl.DataFrame:
+        """The runs that have files, the newest first."""
+        return select.among(self.tables.runs, "run_key", self._files).reverse()
+
+    @property
+    def _is_overview(self) -> bool:
+        return self._runs.height > 1 or self._current.height > 1
+
+    def options(self) -> dict[str, list[str]]:
+        axes = [] if self._is_overview else AXES
+        return {"by": [axis for axis in axes if self._files[axis].drop_nulls().n_unique() > 1]}
+
+    def sentences(self) -> Iterator[str]:
+        if self._files.is_empty() and self._current.is_empty():
+            yield "There are no sizes to show."
+            return
+        if self._is_overview:
+            kinds = [self._total(kind) for kind in sorted(self._kinds)]
+            yield f"There are {listing(kinds)}."
+        else:
+            yield self._of_kind(self._kinds[0])
+        yield from self._alarms()
+        if self._is_overview or self._kinds[0] == "wheel":
+            yield self._of_jumps()
+        if not self._is_overview:
+            for row in self.outliers.head(1).to_dicts():
+                actual, usual = size(row["bytes"]), size(row["usual_bytes"])
+                yield f"{_code(row['name'])} is {actual}, where builds like it are {usual}."
+
+    def _total(self, kind: str) -> str:
+        files = self._files.filter(kind=kind)
+        if kind == "wheel":
+            releases = count(self._current.height, "newest release")
+            return f"{_span(files['bytes'], 'wheel')} in {releases}"
+        total = f" ({size(int(files['bytes'].sum()))})" if files["bytes"].count() else ""
+        noun = "artifact" if kind == "artifact" else "wheel"
+        runs = runs_text(select.among(self._runs, "run_key", files))
+        return f"{count(files.height, noun)}{total} in {runs}"
+
+    def _of_kind(self, kind: str) -> str:
+        files = self._files.filter(kind=kind)
+        sized = files.drop_nulls("bytes").sort(-_BYTES, "name")
+        unknown = ", but this source gives no sizes" if files.height and sized.is_empty() else ""
+        if kind == "wheel":
+            release = "{} {}".format(*self._current.select(RELEASE).row(0))
+            limits = self.headroom.filter(limit="file").drop_nulls("limit_bytes").to_dicts()
+            takes = (
+                f", and the largest {_takes(limits[0])}"
+                if limits and not self.tables.selection
+                else ""
+            )
+            return f"{release} has {_span(files['bytes'], 'wheel')}{unknown or takes}."
+        if kind == "built":
+            return f"The logs show {_span(files['bytes'], 'wheel')}."
+        if unknown:
+            return f"The run has {count(files.height, 'artifact')}{unknown}."
+        for row in sizes.repeats(files).head(1).to_dicts():
+            times, each = f"{len(row['name']):,}", _on_github(row["bytes"])
+            guess = "one pure wheel" if row["pure"] else "one wheel that fits any Python,"
+            return f"{times} artifacts are each {each}: probably {guess} built {times} times."
+        largest = f"{_code(sized['name'][0])}, is {_on_github(sized['bytes'][0])}"
+        if files.height == 1:
+            return f"The one artifact, {largest}."
+        total = size(int(sized["bytes"].sum()))
+        return f"{count(sized.height, 'artifact')} hold {total}; the largest, {largest}."
+
+    def _of_jumps(self) -> str:
+        jumps = self._jumps.join(self._current, on=RELEASE, how="semi", maintain_order="left")
+        if jumps.is_empty():
+            compared = self._trend.join(self._current, on=RELEASE, how="semi")["delta"].count()
+            return "No wheel's size has jumped since the release before." if compared else ""
+        first = jumps.row(0, named=True)
+        others = f", and {count(jumps.height - 1, 'other')} jumped too" if jumps.height > 1 else ""
+        return f"In {first['project']} {first['version']}, {_change(first)}{others}."
+
+    @cached_property
+    def _over_limit(self) -> pl.DataFrame:
+        return headroom.over_limit(self._all, self._newest, self.headroom)
+
+    def _alarms(self) -> Iterator[str]:
+        """What is over a limit, or near one."""
+        over = self._over_limit
+        for row in over.head(1).to_dicts():
+            others = (
+                f", as {count(over.height - 1, 'other is', 'others are')}"
+                if over.height > 1
+                else ""
+            )
+            limit = f"{size(row['limit_bytes'])} on {_host(row)}"
+            wheel = f"{_code(row['filename'])} ({size(row['bytes'])})"
+            yield f"{wheel} is over the limit of {limit}{others}."
+        share, left = pl.col("used_share"), pl.col("releases_left")
+        near = self.headroom.filter((share >= _NEAR_SHARE) | (left <= _NEAR_RELEASES))
+        for row in near.filter((share <= 1) | (pl.col("limit") == "project")).to_dicts():
+            what = "The largest wheel" if row["limit"] == "file" else "The sum of the files"
+            room = row["releases_left"]
+            rate = (
+                ""
+                if room is None
+                else f", which leaves room for {count(room, 'more release')} at the present rate"
+            )
+            yield f"{what} of {row['project']} {_takes(row)}{rate}."
+
+    def blocks(self) -> Iterator[Block]:
+        if self._files.is_empty() and self._current.is_empty():
+            yield Note(
+                "Load a run's page or URL, a cibuildwheel log, a folder of wheels or `pypi:PROJECT`."
+            )
+        elif self._is_overview:
+            yield from self._overview()
+        else:
+            for kind in self._kinds:
+                if kind != self._kinds[0]:
+                    yield from (Heading(_TITLES[kind]), Text(self._of_kind(kind)))
+                yield from self._of_release() if kind == "wheel" else self._side_by_side(kind)
+            yield Table(self.outliers.drop("kind"), "Outliers", 5)
+        yield Table(self._over_limit.select("filename", "bytes"), "Over the limit", 5)
+        for row in self.headroom.filter(basis="raised").head(4).to_dicts():
+            yield Note(
+                f"{row['project']} has published more than {_host(row)}'s default allows, "
+                f"so its limit was raised. The setting `{row['limit']}_limit` can say how far."
+            )
+        if self._files["bytes"].count():
+            yield Note("Sizes are decimal: 1 MB is 1,000,000 bytes. GitHub counts in 1,024s.")
+        # A source that is cut off may have lost its artifacts, which come last.
+        cut = self.tables.runs.filter("partial")["run_key"].implode()
+        yield from notes(self.tables, pl.col("run_key").is_in(cut).fill_null(True))
+
+    def _overview(self) -> Iterator[Block]:
+        name = pl.coalesce("run", pl.format("{} {}", *RELEASE))
+        newest = self._runs["run_key"].head(_MOST_BARS).implode()
+        files = self._files.filter(pl.col("run_key").is_in(newest).fill_null(True))
+        rows = _totals(
+            files.sort(-pl.col("run_key").cast(int), maintain_order=True), name.alias("of"), "kind"
+        )
+        if rows["total_bytes"].count():
+            marks = rows.drop_nulls("total_bytes").with_columns(
+                label="of", value="total_bytes", state="kind", tip="kind"
+            )
+            yield Bars("The files of the newest runs and releases", lambda: marks, unit="bytes")
+        yield from (Table(rows, most=40), Note(ONE_AT_A_TIME))
+
+    def _side_by_side(self, kind: str, *, drawn: bool = True) -> Iterator[Block]:
+        files = self._files.filter(kind=kind).sort(-_BYTES, "name", nulls_last=True)
+        by = self.by or next(
+            (a for a in _TELLING_AXES if files[a].drop_nulls().n_unique() > 1), None
+        )
+        sized, title = files.drop_nulls("bytes"), _TITLES[kind]
+        if drawn and sized.height:
+            cut = (
+                f"The largest {_MOST_BARS} of {sized.height:,}."
+                if sized.height > _MOST_BARS
+                else ""
+            )
+            yield Bars(
+                title,
+                lambda: self._bars(sized.head(_MOST_BARS)),
+                ["frame", "artifact", "filename"],
+                cut,
+                "bytes",
+            )
+        if by and sized.height and 1 < files[by].n_unique() < files.height:
+            totals = sorted(_totals(files, by).to_dicts(), key=lambda row: natural(row[by] or "~"))
+            yield Table(pl.DataFrame(totals), f"{title}, by {by.replace('_', ' ')}")
+        yield Table(files.select("name", "bytes"), f"{title}, largest first", 10 if drawn else 5)
+
+    def _bars(self, files: pl.DataFrame) -> pl.DataFrame:
+        odd = pl.col("name").is_in(self.outliers["name"].implode())
+        # Wheels are labelled without the project and the version that they share.
+        label = pl.col("name").str.replace(r"^[^-]+-[^-+]+-?(.+)\.whl$", "$1")
+        nth = pl.int_range(1, pl.len() + 1).over("name")
+        return files.with_columns(
+            frame=pl.col("kind").replace({"artifact": "artifacts", "wheel": "wheels"}),
+            artifact="name",
+            filename="name",
+            label=pl.when(nth > 1).then(pl.format("{} ({})", label, nth)).otherwise(label),
+            value="bytes",
+            state=pl.when(odd).then(pl.lit("outlier")).otherwise(pl.lit("usual")),
+            tip="name",
+        )
+
+    def _of_release(self) -> Iterator[Block]:
+        several = self._trend["version"].n_unique() > 1
+        if several:
+            subtitle = f"Up to {_MOST_RELEASES} releases and {_MOST_PANELS} panels."
+            yield Lines(
+                f"The wheels of {self._current['project'][0]}",
+                self._lines,
+                ["frame", "filename", "bytes"],
+                subtitle,
+                "bytes",
+            )
+        largest = self._jumps.group_by("version", pl.col("delta") > 0, maintain_order=True).agg(
+            pl.all().exclude("delta").first(), wheels=pl.len()
+        )
+        columns = {
+            "largest_jump": cell_labels(largest, AXES, "any platform"),
+            "old_bytes": "before_bytes",
+            "new_bytes": "bytes",
+        }
+        yield Table(largest.select("version", "wheels", **columns), "Jumps", 8)
+        shown = (
+            "limit",
+            "host",
+            "used_bytes",
+            "limit_bytes",
+            "used_share",
+            "per_release_delta",
+            "releases_left",
+        )
+        yield Table(self.headroom.select(shown), "Headroom")
+        yield from self._side_by_side("wheel", drawn=not several or self._current["local"][0])
+        read = self.tables.inspected["filename"].implode()
+        at_hand = self._jumps.filter(
+            pl.col("filename").is_in(read), pl.col("before_filename").is_in(read)
+        )
+        for row in (
+            at_hand.unique("version", keep="first", maintain_order=True)
+            .head(_MOST_EXPLAINED)
+            .to_dicts()
+        ):
+            yield Heading(f"Why {row['version']} jumped: {cell_label(row)}")
+            yield from self._explained(row)
+
+    def _lines(self) -> pl.DataFrame:
+        rows = self._trend.filter(pl.col("order").rank("dense", descending=True) <= _MOST_RELEASES)
+        rows = rows.with_columns(
+            panel=cell_labels(rows, [self.by] if self.by else [*PLATFORM, "accelerator"], "Any")
+        )
+        # The panels to keep are those still built, then those that just jumped, then the fullest.
+        ranks = rows.group_by("panel").agg(
+            pl.max("order"), pl.col("jump").sort_by("order").last(), pl.len()
+        )
+        rows = select.among(
+            rows, "panel", ranks.sort("order", "jump", "len", "panel").tail(_MOST_PANELS)
+        )
+        limit = pl.lit(self.headroom.filter(limit="file")["limit_bytes"].min(), pl.Int64)
+        way = pl.when(pl.col("delta") > 0).then(pl.lit("grew")).otherwise(pl.lit("shrank"))
+        # The jumps come last, so that they are drawn on top.
+        return (
+            rows.tail(4000)
+            .with_columns(
+                x=pl.col("version").cast(pl.Enum(rows["version"].unique(maintain_order=True))),
+                value="bytes",
+                series=pl.concat_str(*AXES, ignore_nulls=True),
+                state=pl.when("jump").then(way).otherwise(pl.lit("usual")),
+                limit=pl.when(_BYTES.max().over("panel") >= limit / 2).then(limit),
+                tip=pl.format("{}: {} MB", "filename", (_BYTES / 1e6).round(1)),
+                frame=pl.lit("wheels"),
+            )
+            .sort("jump", maintain_order=True)
+        )
+
+    def detail(self, point: Point) -> Iterator[Block]:
+        rows = self.rows(point)
+        if rows.height != 1 or "delta" not in rows.columns or rows["delta"][0] is None:
+            yield Table(rows.drop("run_key", strict=False))
+            return
+        row = self._trend.filter(filename=rows["filename"][0], bytes=rows["bytes"][0]).row(
+            0, named=True
+        )
+        yield Text(f"In {row['version']}, {_change(row)}.")
+        yield from self._explained(row)
+
+    def _explained(self, row: Row) -> Iterator[Block]:
+        """What changed inside a wheel. Both sides are fetched, unless they are at hand."""
+        from .contents.compare import Compare
+
+        tables = self._all.tables
+        pair = pl.concat(
+            tables.wheels.filter(
+                pl.col(c).eq_missing(pl.lit(row[side + c])) for c in ("filename", "location")
+            ).head(1)
+            for side in ("before_", "")
+        )
+        if pair.height < 2:
+            yield Note("The wheel before it was left out of this snapshot.")
+            return
+        if select.among(pair, "sha256", tables.inspected).height < 2:
+            tables = self.fetch(pair)
+            pair = tables.wheels
+        change = Compare(tables, *pair["sha256"])
+        yield Text(change.headline)
+        yield from (block for block in change.blocks() if not isinstance(block, Chart))
+
+
+def _totals(files: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:
+    return files.group_by(*by, maintain_order=True).agg(
+        files=pl.len(),
+        total_bytes=pl.when(_BYTES.count() > 0).then(_BYTES.sum()),
+        smallest_bytes=_BYTES.min(),
+        largest_bytes=_BYTES.max(),
+    )
+
+
+def _span(known: pl.Series, noun: str) -> str:
+    """'3 wheels of 1.0 MB to 2.5 MB'."""
+    ends = dict.fromkeys(
+        map(size, known.drop_nulls().sort().gather([0, -1]) if known.count() else ())
+    )
+    return count(len(known), noun) + (f" of {' to '.join(ends)}" if ends else "")
+
+
+def _on_github(nbytes: int) -> str:
+    """A size with the figure that GitHub shows for it, which counts in 1,024s."""
+    for unit, scale in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
+        if nbytes >= scale:
+            return f"{size(nbytes)} ({float(f'{nbytes / scale:.3g}'):g} {unit} on GitHub)"
+    return size(nbytes)
+
+
+def _code(name: str) -> str:
+    return f"`{shorten(name.replace('`', ''), 90)}`"
+
+
+def _host(row: Row) -> str:
+    return str(knowledge.read("hosts").get(row["host"], {}).get("name", "the index"))
+
+
+def _takes(limit: Row) -> str:
+    used = "under 1%" if limit["used_share"] < 0.01 else f"{limit['used_share']:.0%}"
+    most = size(limit["limit_bytes"])
+    return f"takes {used} of the {limit['limit']} limit of {most} on {_host(limit)}"
+
+
+def _change(wheel: Row) -> str:
+    verb = "grew" if wheel["delta"] > 0 else "shrank" if wheel["delta"] else "went"
+    sides = (
+        f"from {size(wheel['before_bytes'])} in {wheel['before_version']} to {size(wheel['bytes'])}"
+    )
+    cell = cell_label(wheel) or "any platform"
+    return f"the wheel for {cell} {verb} {sides} ({wheel['growth_share']:+,.0%})"
