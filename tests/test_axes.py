@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ciwheels_nb.domain.axes import parse_axes
+import ciwheels_nb as cw
+from ciwheels_nb import parse_axes
 from ciwheels_nb.domain.schema import AXES
 
 SHOWN = [axis for axis in AXES if axis not in ("accelerator_full_version", "variant")]
@@ -100,7 +101,6 @@ def test_a_name_alone(name, expected):
         (["fast, linux, 3.9", "safe, linux, 3.9"], "fast safe"),
         (["wheel-cp39-linux", "wheel-cp39-linux-debug"], "- debug"),
         (["Build linux 3.9 AVX512"], "AVX512"),
-        (["w (macos-13)", "w (macos-14)", "w (windows-2022)"], "macos-13 macos-14 -"),
         (["a-1+cu118basic-py3-none-any.whl", "a-1+cu118-py3-none-any.whl"], "basic -"),
         # Kinds of job, counters, commits and other releases are no variants.
         (["Build cp39-linux", "Audit cp39-linux"], "- -"),
@@ -113,6 +113,28 @@ def test_a_name_alone(name, expected):
 )
 def test_siblings_give_variants(names, expected):
     assert " ".join(parse_axes(names)["variant"].fill_null("-")) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("ubuntu-24.04 ubuntu-24.04-arm", "x86_64 aarch64"),
+        ("windows-2025 windows-11-arm macos-latest", "x86_64 aarch64 -"),
+        ("macos-15 macos-15-intel ubuntu-latest", "aarch64 x86_64 -"),
+        ("macos-13 macos-13-xlarge macos-14-large macos-14", "x86_64 aarch64 x86_64 aarch64"),
+        # Runners of one kind may cross-compile.
+        ("ubuntu-22.04 ubuntu-24.04 windows-2022 macos-14 macos-15", "- - - - -"),
+        ("ubuntu-24.04-arm", "-"),
+        # What a name says outranks its runner.
+        ("ubuntu-24.04,i686 ubuntu-24.04-arm ubuntu-24.04,android", "i686 aarch64 -"),
+    ],
+)
+def test_a_runners_label_gives_an_architecture_and_no_variant(labels, expected):
+    names = [f"wheels ({label})" for label in labels.split()]
+    errors = "".join(f"{name}\nProcess completed with exit code 1.\n" for name in names)
+    jobs = cw.load(f"Annotations\n{len(names)} errors\n{errors}").jobs
+    assert " ".join(jobs["arch"].fill_null("-")) == expected
+    assert jobs["variant"].is_null().all()
 
 
 @pytest.mark.parametrize(

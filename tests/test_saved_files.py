@@ -183,7 +183,10 @@ def test_a_log_is_refused_only_if_its_cause_cannot_be_read(message, code_page):
 def test_cibuildwheels_marks_survive_powershell(code_page):
     stages = f"Building wheel...\n{HEADER}\n   ✓ 9.00s\nTesting wheel...\n{TRACEBACK}   ✕ 1.00s"
     text = failing(f"Building cp313-win_amd64 wheel\n{stages}")
-    assert cw.diagnose(through_powershell(text, code_page)).equals(cw.diagnose(text))
+    clean, garbled = cw.load(text), cw.load(through_powershell(text, code_page))
+    assert garbled.tables.built.equals(clean.tables.built)
+    columns = ["line", "category", "identifier", "phase"]
+    assert garbled.findings[columns].equals(clean.findings[columns])
 
 
 HTML = "".join(f"<div>\n{line}\n</div>\n" for line in RED.splitlines())

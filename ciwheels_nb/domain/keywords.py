@@ -1,14 +1,13 @@
-"""Plain text that a regular expression cannot match without: far cheaper to look for than it is."""
+"""The keywords of a regular expression: plain text that is far cheaper to look for."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Generic, TypeVar
+from functools import cache
 
-Item = TypeVar("Item")
-
-# Symbols are literal, but letters beyond ASCII are not: their case folds in many ways.
-# Escaped punctuation and finished groups each stand in as one character from a private range.
+# While a pattern is taken apart, each escaped punctuation mark and each finished group is replaced
+# by one of Unicode's private-use characters, and whatever is not literal text by a NUL.
+# Letters beyond ASCII do not count as literal, since their case folds in many ways.
 _ESCAPED, _GROUPS = 0xE000, 0xE100
 _UNESCAPE = {_ESCAPED + code: code for code in range(128)}
 _ATOM = re.compile(
@@ -19,28 +18,26 @@ _BREAK = re.compile(r".(?:[?*]|\{[\d,]*\})|[.+?^$\0]")
 _FACTOR = re.compile("[\ue100-\uf8ff]|[^\ue100-\uf8ff\0]+")
 
 
-class Sieve(Generic[Item]):
-    """Items that each go with an expression. A text lets through those that it might match."""
+class Sieve:
+    """Picks, of many patterns, the few whose keywords are in a text."""
 
-    def __init__(self, items: Iterable[tuple[str, Item]]) -> None:
-        self.keyed = [(word, item) for pattern, item in items for word in keywords(pattern)]
-        # A keyword is looked for only in a text that has the four characters at its middle.
-        self._by_middle: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-        self._numbers: defaultdict[str, list[int]] = defaultdict(list)
-        for number, (word, _) in enumerate(self.keyed):
-            middle = word[len(word) // 2 - 2 :][:4] if len(word) >= 4 else ""
-            self._by_middle[tuple(middle)].add(word)
-            self._numbers[word].append(number)
-        self._middles = frozenset(self._by_middle)
+    def __init__(self, patterns: Iterable[str]) -> None:
+        # Keywords are filed under the four characters at their middle, and short ones under ().
+        self._filed: defaultdict[tuple[str, ...], list[tuple[str, int]]] = defaultdict(list)
+        for number, pattern in enumerate(patterns):
+            for word in keywords(pattern):
+                middle = word[len(word) // 2 - 2 :][:4] if len(word) >= 4 else ""
+                self._filed[tuple(middle)].append((word, number))
+        self._middles = frozenset(self._filed)
 
-    def passing(self, text: str) -> list[Item]:
+    def passing(self, text: str) -> list[int]:
+        """The numbers of the patterns that may match, in order."""
         low = text.lower()
         fours = self._middles.intersection(zip(low, low[1:], low[2:], low[3:], strict=False))
-        words = [word for four in fours | {()} for word in self._by_middle[four] if word in low]
-        numbers = sorted([number for word in words for number in self._numbers[word]])
-        return list(dict.fromkeys([self.keyed[number][1] for number in numbers]))
+        return sorted({n for four in fours | {()} for word, n in self._filed[four] if word in low})
 
 
+@cache
 def keywords(pattern: str) -> list[str]:
     """Lower-case texts, one of which is in every match. It is [""] where none can be told.
 
@@ -73,4 +70,4 @@ def _branches(bare: str, groups: list[list[str]]) -> list[str]:
             if (shortest := min(map(len, texts))) > length:
                 best, length = texts, shortest
         found += best
-    return [text.lower() if text.isascii() else text.translate(_UNESCAPE).lower() for text in found]
+    return [text.translate(_UNESCAPE).lower() for text in found]

@@ -14,7 +14,6 @@ from .errors import CiwheelsError
 from .keywords import Sieve
 from .masking import mask
 from .schema import EXPLANATION
-from .signatures import normalise
 
 CATEGORIES = (
     *("network", "credentials", "dependency", "toolchain", "compile", "link", "repair", "test"),
@@ -74,33 +73,39 @@ def parse(text: str, name: str) -> Rules:
     return tuple(Rule(**fields) for fields in tables)
 
 
-def match(text: str, rules: Rules) -> Match | None:
-    """The first rule to match `text`."""
-    for rule, expression in sieve(rules).passing(text):
+def match(text: str, rules: Rules | None = None) -> Match | None:
+    """The first rule to match `text`. Only expressions whose keyword is in it are compiled."""
+    expressions, sieve = _indexed(rules or builtin())
+    for number in sieve.passing(text):
+        rule, expression = expressions[number]
         if found := _compile(expression).search(text):
             return rule, found
     return None
 
 
 @lru_cache(8)
-def sieve(rules: Rules) -> Sieve[tuple[Rule, str]]:
-    """Only an expression whose keyword turns up is compiled, which keeps start-up quick."""
-    return Sieve((line, (rule, line)) for rule in rules for line in rule.expressions)
+def _indexed(rules: Rules) -> tuple[list[tuple[Rule, str]], Sieve]:
+    expressions = [(rule, expression) for rule in rules for expression in rule.expressions]
+    return expressions, Sieve(expression for _, expression in expressions)
 
 
 def explanation(text: str, matched: Match | None) -> dict[str, Any]:
     """The `role` and the EXPLANATION columns of one message."""
-    # Advice and signatures quote a part of the line, without the words that would show it a secret.
+    # Advice and signatures quote a part of the line, in which a secret could no longer be told
+    # by the words around it. So the line is masked first.
     if matched and (masked := mask(matched[1].string)) != matched[1].string:
         matched = match(masked, (matched[0],))
     if matched is None:
         return {"category": "other", "signature": normalise(mask(text))}
     rule, found = matched
+    groups = {str(number): group for number, group in enumerate(found.groups(), 1)}
+    groups |= found.groupdict()
+    advice = re.sub(r"\{(\w+)\}", lambda name: groups.get(name[1], name[0]) or "it", rule.advice)
     return {
         "role": rule.role,
         "rule": rule.id,
         "category": rule.category,
-        "advice": re.sub(r"\{(\w+)\}", lambda field: _quote(field, found), rule.advice) or None,
+        "advice": advice or None,
         "rerun": rule.rerun,
         "signature": _signature(rule, found),
     }
@@ -113,8 +118,19 @@ def explain(texts: Iterable[str], rules: Rules | None = None) -> pl.DataFrame:
     ['disk', 'other']
     """
     texts = [text[: limits.LINE_CHARACTERS] for text in texts]
-    known = {text: explanation(text, match(text, rules or builtin())) for text in set(texts)}
+    known = {text: explanation(text, match(text, rules)) for text in set(texts)}
     return pl.DataFrame([known[t] for t in texts], schema={"role": pl.String, **EXPLANATION})
+
+
+def normalise(text: str) -> str:
+    """`text` without folders, versions, Python tags, temporary names, positions and durations.
+
+    >>> normalise("/tmp/pip-req-build-x1y2z3ab/src/a.c:12:3: error: 'n2' undeclared")
+    "a.c#: error: 'n2' undeclared"
+    """
+    for noise, replacement in knowledge.read("signatures")["noise"]:
+        text = re.sub(noise, replacement, text)
+    return text.strip(" .")
 
 
 def _signature(rule: Rule, found: re.Match[str]) -> str:
@@ -122,15 +138,11 @@ def _signature(rule: Rule, found: re.Match[str]) -> str:
         return "unknown"
     if rule.category in ("disk", "out-of-memory"):  # which file met the limit is chance
         return rule.id
-    if subject := found.groupdict().get("what"):
-        included = re.fullmatch(r"\w[\w/+-]*\.(?:h|hh|hpp|cuh)", subject)  # its folder is its name
-        return f"{rule.id}: {subject if included else normalise(subject)}"
+    if what := found.groupdict().get("what"):
+        # openssl/config.h and zstd/config.h are two headers, so their folders must stay.
+        header = re.fullmatch(r"\w[\w/+-]*\.(?:h|hh|hpp|cuh)", what)
+        return f"{rule.id}: {what if header else normalise(what)}"
     return normalise(found.string)
-
-
-def _quote(field: re.Match[str], found: re.Match[str]) -> str:
-    groups = {str(number): text for number, text in enumerate(found.groups(), 1)}
-    return (groups | found.groupdict()).get(field[1], field[0]) or "it"
 
 
 @cache
@@ -154,14 +166,10 @@ def _faults(fields: object) -> Iterator[str]:
     for value, allowed in ((rule.category, CATEGORIES), (rule.role, ROLES)):
         if value not in allowed:
             yield f"({rule.id}) names {value!r}. Use one of {words.listing(allowed, 99)}."
-    yield from (f"({rule.id}) {fault}" for fault in _pattern_faults(rule))
-
-
-def _pattern_faults(rule: Rule) -> Iterator[str]:
     for pattern in rule.expressions:
         try:
             _compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:
-            yield f"has a bad pattern: {error}. Put a backslash before a literal ( [ * or +."
+            yield f"({rule.id}) has a bad pattern: {error}. Escape a literal ( [ * or + with \\."
     if not match(rule.example, (rule,)):
-        yield "does not match its own example. Correct the pattern or the example."
+        yield f"({rule.id}) does not match its own example. Correct the pattern or the example."

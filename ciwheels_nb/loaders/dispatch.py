@@ -19,7 +19,7 @@ from ..domain.errors import CiwheelsError
 from ..domain.rules import Rules, builtin, parse
 from ..domain.tables import Tables
 from . import files, packed
-from .source import Source, piped
+from .source import PREFIX, Source, piped
 
 Given = str | bytes | os.PathLike[str] | Source
 
@@ -88,6 +88,8 @@ def kind_of(source: Source) -> str | None:
     """The loader that would read it."""
     if _OUR_REPORT in source.head[:200]:  # it quotes logs, and would be read as one
         return None
+    if re.match(PREFIX, source.head):  # the commonest source need not wait for the other loaders
+        return "log"
     return next((name for name in _KINDS if _loader(name).recognises(source)), None)
 
 
@@ -232,7 +234,7 @@ def _sort(source: Source, found: _Found, *, searched: bool) -> bool:
 def _only_quotes(source: Source, loader: str) -> bool:
     """Whether it is documentation or code, which may quote a failure that never happened here."""
     name = source.place.name.lower()
-    if re.search(r"\.log\b", name) or re.match(_loader("log.lines").PREFIX, source.head):
+    if re.search(r"\.log\b", name) or re.match(PREFIX, source.head):
         return False
     if loader == "page":  # which scrapers save as Markdown
         return not (_PLAIN_NAME.search(name) or name.endswith(".md"))

@@ -19,6 +19,10 @@ from ..domain import limits, words
 from ..domain.errors import CiwheelsError
 
 HEAD_BYTES = 1 << 16
+STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
+# What starts a line of GitHub's logs: gh's job and step; a byte order mark, which PowerShell may
+# garble; and the time.
+PREFIX = rf"(?:(?:[^\t\n]{{1,400}}+\t[^\t\n]{{0,400}}+\t)??[^\x00-\x7f]{{0,3}}\[?{STAMP}\]? ?+)"
 CODE_PAGE = (
     "its encoding is a Windows code page (such as 437, 1252 or GBK), not UTF-8. "
     "Save it again as UTF-8; in PowerShell, first run "

@@ -13,8 +13,7 @@ from ...domain.errors import CiwheelsError
 from ...domain.rules import Rules, builtin, explain
 from ...domain.tables import Tables
 from .. import cache, log
-from ..log.lines import STAMP
-from ..source import Source
+from ..source import STAMP, Source
 from . import attempts, fields, timeouts
 from .attempts import Attempt
 from .client import PROXY_ADVICE, Client, keep, recall

@@ -1,86 +1,78 @@
 """Whether one job failed, and the lines that say why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ...domain import rules as rulebook
 from ...domain.rules import CANCELLATIONS, Rules
 from . import ranking, shapes, steps
+from .candidates import ERROR, HOLLOW, REASON, SHARP, WRAPPER, Candidate
 from .lines import Log
-from .steps import Mark, Step
-from .suspects import ERROR, HOLLOW, REASON, SHARP, WRAPPER, Suspect
+from .steps import Step
 
 
-@dataclass(frozen=True)
+@dataclass
 class Diagnosis:
     state: str
-    suspects: list[Suspect]
-    marks: list[Mark]
+    candidates: list[Candidate]  # the best first
     inferred: bool = False  # no mark of GitHub's gives the state
 
 
-def diagnose(log: Log, rules: Rules) -> Diagnosis:
-    marks = steps.marks(log, rules)
+def diagnose(log: Log, marks: list[Candidate], rules: Rules) -> Diagnosis:
     if failed := steps.failed_steps(log, marks):
-        suspects = [s for step in failed[:3] for s in _in_step(log, step, rules)]
-        best = suspects[0].matched if suspects else None
-        cancelled = best is not None and best[0].role in CANCELLATIONS
-        return Diagnosis("cancelled" if cancelled else "failed", suspects, marks)
+        found = [c for step, mark in failed[:3] for c in _in_failed_step(log, step, mark, rules)]
+        return Diagnosis("cancelled" if found[0].rule.role in CANCELLATIONS else "failed", found)
+    # A copied page shows GitHub's mark as "Error: ".
+    if copied := log.last(b"Error: ", r"^Error: (Process completed|The operation was)", log.end):
+        return _unmarked(log, steps.step_at(log, copied[0], log.next_line(copied[0])), rules)
     end = steps.cleanup(log)
     last = steps.step_at(log, log.end, end or log.end)
-    copied_exit = log.last(b"Error: ", r"^Error: (Process completed|The operation was)", log.end)
-    if copied_exit:
-        last = steps.step_at(log, copied_exit[0], log.next_line(copied_exit[0]))
-    elif end is not None and log.find(b"##[command]/usr/bin/docker", last.body, end) < 0:
-        return Diagnosis("passed", [], marks)
-    scan = _scan(log, last, rules)
-    if end is not None and not copied_exit:
-        state = "failed" if scan.suspects and _stopped(log, last, scan.suspects[0]) else "passed"
-    else:
-        state = _unmarked_state(scan)
-    suspects = scan.suspects if state in ("failed", "cancelled") else []
-    return Diagnosis(state, suspects, marks, inferred=not copied_exit)
+    if end is None:
+        return _unmarked(log, last, rules, inferred=True)
+    if log.find(b"##[command]/usr/bin/docker", last.body, end) < 0:
+        return Diagnosis("passed", [])
+    return _container_action(log, last, rules)
 
 
-def _in_step(log: Log, step: Step, rules: Rules) -> list[Suspect]:
-    suspects = _scan(log, step, rules).suspects
-    if step.mark and not any(suspect.at == step.mark.at for suspect in suspects):
-        matched = rulebook.match(step.mark.message, rules)
-        suspects.append(Suspect(step.mark.at, step.mark.message, matched, 0, step_at=step.start))
-    if step.mark and step.mark.rule and step.mark.rule.id == "artifact-empty":
-        # PowerShell goes on after a command fails, so a broken build first shows as nothing made.
-        earlier = _scan(log, steps.step_at(log, step.start, step.start), rules).suspects
-        return [suspect for suspect in earlier if suspect.score >= SHARP] + suspects
-    return suspects
+def _in_failed_step(log: Log, step: Step, mark: Candidate, rules: Rules) -> list[Candidate]:
+    found, _ = _in_step(log, step, rules)
+    if all(candidate.at != mark.at for candidate in found):
+        mark.step_at = step.start
+        found.append(mark)
+    if mark.rule.id == "artifact-empty":
+        # PowerShell goes on after a command fails, so a broken build first shows at its upload.
+        earlier, _ = _in_step(log, steps.step_at(log, step.start, step.start), rules)
+        return [candidate for candidate in earlier if candidate.score >= SHARP] + found
+    return found
 
 
-def _scan(log: Log, step: Step, rules: Rules) -> ranking.Scan:
+def _in_step(log: Log, step: Step, rules: Rules) -> tuple[list[Candidate], bool]:
     """cibuildwheel ticks off each stage that worked, so nothing above its last tick matters."""
-    output = replace(log, start=step.body, end=step.end)
-    tick = output.last("✓ ".encode(), r"^(✓) (?:[\d.]+s$|\S+ finished in )", step.end)
-    start = log.next_line(tick[0]) if tick else step.body
-    scan = ranking.scan(log, start, step.end, rules)
-    for suspect in scan.suspects:
-        suspect.step_at = step.start
-    scan.finished |= log.find(b" produced in ", start, step.end) >= 0 and not any(
-        suspect.score >= ERROR or suspect.gives_up for suspect in scan.suspects
-    )
-    return scan
+    ticks = (log.next_line(at) for at in log.stated("tick") if step.body <= at < step.end)
+    start = max(ticks, default=step.body)
+    found, finished = ranking.rank(log, start, step.end, rules)
+    for candidate in found:
+        candidate.step_at = step.start
+    errors = any(candidate.score >= ERROR or candidate.gives_up for candidate in found)
+    return found, finished or (not errors and log.find(b" produced in ", start, step.end) >= 0)
 
 
-def _stopped(log: Log, step: Step, best: Suspect) -> bool:
-    """Whether a container action failed, which it does with no mark."""
-    if shapes.EXCEPTION.match(best.text) and log.next_line(best.at) == step.end:
-        return True
-    return best.category in ("upload", "credentials", "toolchain") and best.score >= REASON
+def _container_action(log: Log, step: Step, rules: Rules) -> Diagnosis:
+    """An action that runs in a container fails with no mark."""
+    found, _ = _in_step(log, step, rules)
+    for best in found[:1]:
+        raised = shapes.EXCEPTION.match(best.text) and log.next_line(best.at) == step.end
+        refused = best.rule.category in ("upload", "credentials", "toolchain")
+        if raised or (refused and best.score >= REASON):
+            return Diagnosis("failed", found, inferred=True)
+    return Diagnosis("passed", [], inferred=True)
 
 
-def _unmarked_state(scan: ranking.Scan) -> str:
-    """Of a log from elsewhere, or a cut-off one."""
-    best = scan.suspects[0] if scan.suspects else None
-    rule = best.matched[0] if best and best.matched else None
-    if scan.finished:
-        return "passed"
-    if rule and rule.role in CANCELLATIONS:
-        return "cancelled"
-    gave_up = any(s.gives_up and s.score >= WRAPPER for s in scan.suspects)
-    return "failed" if gave_up or (best and best.score >= HOLLOW) else "unknown"
+def _unmarked(log: Log, step: Step, rules: Rules, *, inferred: bool = False) -> Diagnosis:
+    """A log that was copied, cut off or made outside GitHub goes by how it ends."""
+    found, finished = _in_step(log, step, rules)
+    if finished:
+        return Diagnosis("passed", [], inferred)
+    if found and found[0].rule.role in CANCELLATIONS:
+        return Diagnosis("cancelled", found, inferred)
+    if any(c.score >= (WRAPPER if c.gives_up else HOLLOW) for c in found):
+        return Diagnosis("failed", found, inferred)
+    return Diagnosis("unknown", [], inferred)

@@ -10,20 +10,15 @@ from pathlib import PurePath
 import webencodings
 
 from ...domain import limits, words
-from ..source import HEAD_BYTES, Source
-from .lines import STAMP, Log
+from ..source import HEAD_BYTES, STAMP, Source
+from .lines import Log
 
 _NUMBERED = re.compile(r"-?\d+_(.*)\.txt")
 _GH_LINE = re.compile(
     rf"([^\t\n\x1b]{{1,400}})\t[^\t\n]{{0,400}}\t[^\t\n\d]{{0,9}}{STAMP}".encode()
 )
+_RAN = re.compile(r"Current runner version: |##\[(group|error)")
 _RUNNER = b"Current runner version: "
-# The marks of cibuildwheel, pip and uv as PowerShell saves them, taking each byte for a character.
-_MARKS = {
-    mark.encode().decode(code_page): mark
-    for mark in ("✓", "✕", "×", "╰─")
-    for code_page in ("cp437", "cp850", "cp1252")
-}
 
 
 @dataclass(frozen=True)
@@ -35,34 +30,35 @@ class Archive(Source):
 
 
 def gather(sources: Iterable[Source]) -> dict[Source, Source]:
-    """The archive of each file that is a part of one."""
+    """For each file that is a part of an archive, that archive."""
     ordered = sorted(dict.fromkeys(sources), key=lambda s: (words.natural(s.name), s.place))
     numbered = [source for source in ordered if _NUMBERED.fullmatch(source.place.name)]
-    # An archive numbers jobs and steps alike, but a job's folder shows what it is.
+    # Jobs and steps are numbered alike. A step is in a folder that is named after a job's file,
+    # or that holds every job's first step.
     folders = {s.place.parent / _title(s) for s in numbered}
     folders |= {s.place.parent for s in numbered if _title(s) == "Set up job"}
-    parts: defaultdict[PurePath, tuple[list[Source], list[Source]]] = defaultdict(lambda: ([], []))
+    parts: defaultdict[PurePath, list[Source]] = defaultdict(list)
     for source in numbered:
         if source.place.parent in folders:
-            parts[source.place.parent.parent][1].append(source)
+            parts[source.place.parent.parent].append(source)
         elif re.match(rf"\W?{STAMP}", source.head):
-            parts[source.place.parent][0].append(source)
-    archives: dict[PurePath, Source] = {}
+            parts[source.place.parent].append(source)
+    diagnostics = list(filter(_is_diagnostic, ordered))
     found: dict[Source, Source] = {}
-    for root, (jobs, steps) in parts.items():
-        # The other files are GitHub's notes on queueing jobs and expanding matrices.
-        ran = [s for s in jobs if re.search(r"Current runner version: |##\[(group|error)", s.head)]
-        if ran or steps:
-            first = (ran or steps)[0]
-            name = first.name.rsplit("/", 1 if ran else 2)[0]
-            archives[root] = Archive(name, b"", tuple(ran), tuple(steps))
-            found |= dict.fromkeys([*jobs, *steps], archives[root])
-    for source in ordered:  # the runner's own records
-        place = source.place
-        own = place.name == "system.txt" or "runner-diagnostic-logs" in place.parts
-        if own and (root_of := next((p for p in place.parents if p in archives), None)):
-            found[source] = archives[root_of]
+    for root, members in parts.items():
+        steps = tuple(s for s in members if s.place.parent != root)
+        # The other files at the top are GitHub's notes on queueing jobs and expanding matrices.
+        jobs = tuple(s for s in members if s.place.parent == root and _RAN.search(s.head))
+        if jobs or steps:
+            name = (jobs or steps)[0].name.rsplit("/", 1 if jobs else 2)[0]
+            members += [s for s in diagnostics if root in s.place.parents]
+            found |= dict.fromkeys(members, Archive(name, b"", jobs, steps))
     return found
+
+
+def _is_diagnostic(source: Source) -> bool:
+    """The runner's own records, which are no job's output."""
+    return source.place.name == "system.txt" or "runner-diagnostic-logs" in source.place.parts
 
 
 def logs_in(source: Source) -> Iterator[Log]:
@@ -81,15 +77,10 @@ def _utf8(source: Source) -> bytes:
     """Decoded a piece at a time, so that the text is never held twice."""
     source.within(limits.LOG_BYTES)
     whole = io.BytesIO()
-    suspected: set[str] = set()  # a search for one character is far quicker than for several
     with source.open() as stream:
         pieces = iter(lambda: stream.read(HEAD_BYTES), b"")
-        for text in webencodings.iter_decode(pieces, "utf-8")[0]:
-            whole.write(text.encode())
-            suspected.update(garbled for garbled in _MARKS if garbled[0] in text)
+        whole.writelines(map(str.encode, webencodings.iter_decode(pieces, "utf-8")[0]))
     data = whole.getvalue()
-    for garbled in suspected:
-        data = data.replace(garbled.encode(), _MARKS[garbled].encode())
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
@@ -98,17 +89,20 @@ def _log(source: Source, data: bytes, job: str | None = None) -> Log:
 
 
 def _by_job(log: Log) -> Iterator[Log]:
-    """gh starts each line with its job's name. Neighbours of one name each name their runner."""
+    """Split gh's output, in which each line starts with its job's name.
+
+    Two jobs of one name are told apart by the runner's version, which each prints as it starts.
+    """
     # A title or a pasted command may stand above the first line.
     first = re.compile(b"(?m)^" + _GH_LINE.pattern).search(log.data, 0, 2000)
     if not first:
         yield log
     while first:
         job = first[1]
-        stranger = re.compile(b"\n(?!" + re.escape(job) + b"\t)(?=" + _GH_LINE.pattern + b")")
-        other = stranger.search(log.data, first.end())
+        next_job = re.compile(b"\n(?!" + re.escape(job) + b"\t)(?=" + _GH_LINE.pattern + b")")
+        other = next_job.search(log.data, first.end())
         end = other.end() if other else log.end
-        starts = [log.start, *list(log.places(_RUNNER, end=end))[1:]]
+        starts = [log.start, *list(replace(log, end=end).places(_RUNNER))[1:]]
         for start, stop in zip(starts, [*starts[1:], end], strict=True):
             yield replace(log, end=stop, job=job.decode(errors="ignore"))
             lines = log.data.count(b"\n", start, stop) if stop < log.end else 0

@@ -1,25 +1,35 @@
 """One job's log. It stays in bytes, which are quick to search; only lines of interest are read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
+from typing import Any
 
+import polars as pl
+
+from ...domain import knowledge
 from ...domain.limits import LINE_CHARACTERS
-from ..source import Source
+from ..source import PREFIX, STAMP, Source
 
-STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
-# gh's job and step; a byte order mark, which PowerShell may garble; the time.
-PREFIX = rf"(?:(?:[^\t\n]{{1,400}}+\t[^\t\n]{{0,400}}+\t)?[^\x00-\x7f]{{0,3}}\[?{STAMP}\]? ?+)"
-# Then the step and time of a Docker build, or another CI's clock.
+KNOWN = knowledge.read("logs")
+_ANY_KEYWORD = "|".join(
+    pl.escape_regex(keyword)
+    for entry in (*KNOWN["tools"], *KNOWN["statements"].values())
+    for keyword in entry["keywords"]
+)
+_CHUNK_BYTES = 1 << 22  # polars copies what it searches
+# GitHub's prefix, and then the step and time of a Docker build, or another CI's clock.
 _PREFIXES = re.compile(rf"{PREFIX}?(?:#\d+ \d+\.\d+ |\[\d\d:\d\d:\d\d\] )?")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\]8;[^\x07\x1b]{0,400}(?:\x07|\x1b\\)|\(B)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 _STAMP = re.compile(STAMP.encode())
 _TAIL = 1000
-_MOST_TRIED = 200  # lines, in looking back for one
+_MOST_TRIED = 200  # lines that `last` tries before it gives up
 
 
 def clean(raw: str) -> str:
@@ -76,16 +86,14 @@ class Log:
         most = 8 * LINE_CHARACTERS
         if end - start > 2 * most:
             return self.text(start, start + most) + self.text(end - most, end)
-        return self.data[start:end].decode(errors="ignore")
+        return self.text(start, end)
 
     def line(self, at: int) -> str:
         return clean(self.raw(at))
 
-    def places(
-        self, text: bytes, start: int | None = None, end: int | None = None
-    ) -> Iterator[int]:
+    def places(self, text: bytes, start: int | None = None) -> Iterator[int]:
         """Where each line that holds `text` starts."""
-        while (at := self.find(text, start, end)) >= 0:
+        while 0 <= (at := self.find(text, start)) < self.end:
             yield self.line_start(at)
             start = self.next_line(at)
 
@@ -93,21 +101,28 @@ class Log:
         while (at := self.rfind(text, end)) >= 0:
             yield (end := self.line_start(at))
 
-    def matches(self, keyword: bytes, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
-        """The lines that hold `keyword` and that `pattern` then matches, with their places."""
-        for at in self.places(keyword):
-            if found := re.search(pattern, self.line(at).strip()):
-                yield at, found
+    def matches(self, entry: dict[str, Any]) -> Iterator[tuple[int, re.Match[str]]]:
+        """The lines that an entry of logs.toml matches, with their places."""
+        following = 0
+        for at in sorted(at for word in entry["keywords"] for at in self._keywords[word]):
+            if at >= following:
+                following = self.next_line(at)
+                if found := re.search(entry["pattern"], self.line(at).strip()):
+                    yield self.line_start(at), found
+
+    def stated(self, statement: str) -> dict[int, re.Match[str]]:
+        """The lines that make one of logs.toml's statements, by their places."""
+        return dict(self.matches(KNOWN["statements"][statement]))
+
+    def first(self, statement: str) -> str | None:
+        return next((found[1] for found in self.stated(statement).values()), None)
 
     def last(self, keyword: bytes, pattern: str, end: int) -> tuple[int, str] | None:
-        """The place and first group of the last such line before `end`."""
+        """The place and first group of the last line before `end` that has both."""
         for at in islice(self.places_before(keyword, end), _MOST_TRIED):
             if found := re.search(pattern, self.line(at).strip()):
                 return at, found[1]
         return None
-
-    def first(self, keyword: bytes, pattern: str) -> str | None:
-        return next((found[1] for _, found in self.matches(keyword, pattern)), None)
 
     def time(self, at: int) -> datetime | None:
         """When the line at this place was printed, or else the next line that says."""
@@ -121,3 +136,16 @@ class Log:
         end -= len(tail) - len(tail.rstrip())  # blank lines have no time
         began, ended = self.time(start), self.time(max(self.line_start(end - 1), start))
         return (ended - began).total_seconds() if began and ended else None
+
+    @cached_property
+    def _keywords(self) -> defaultdict[str, list[int]]:
+        """A place inside each keyword that is found. One search for all is far the quickest."""
+        places, start = defaultdict(list), self.start
+        while start < self.end:
+            end = self.next_line(start + _CHUNK_BYTES)
+            chunk = pl.Series([self.data[start:end]]).cast(pl.String)
+            for word in chunk.str.extract_all(_ANY_KEYWORD).item():
+                start = self.data.find(word.encode(), start) + 1  # polars gives no byte offsets
+                places[word].append(start)
+            start = end
+        return places

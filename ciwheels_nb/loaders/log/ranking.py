@@ -7,55 +7,61 @@ far from any sign of giving up. Among equals the first wins, since later errors 
 import math
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
 
 from ...domain.rules import Rules
-from . import closing, shapes
+from . import shapes
+from .candidates import (
+    CLOSING,
+    COMPLAINT,
+    ERROR,
+    EXCEPTION,
+    HOLLOW,
+    LAST,
+    SHARP,
+    Candidate,
+    Candidates,
+)
 from .lines import Log, clean
-from .suspects import ERROR, EXCEPTION, SHARP, Lineup, Suspect
 from .window import Window
 
 _FIRST_BYTES, _MOST_BYTES = 1 << 17, 1 << 22  # of a window
 _FAR = 10**6  # lines
-_MOST_SUSPECTS = 100
+_MOST_CANDIDATES = 100
+_MESSAGE_LINES, _REPORT_LINES, _PIP_TRAILER_LINES = 30, 400, 40  # that are read above the end
 _RUN_GAP = 8  # lines, at most, between the errors of one run
 # What is taken from a line's weight. Each is sized to drop a sharp line to a lower kind.
 _ECHOED = 0.5  # another line says the same, and better
-_BYSTANDER = 1.2  # printed by a test, and no verdict on it
+_BYSTANDER = 1.2  # printed by a test, and not by its runner
 _TRIED = 2.2  # by a probe, or by an attempt that was repeated
 _CARRIED_ON = 3.2  # a task gave up, and the next one ran
-_SURVIVED = 4.5
-_DISTANT = 2.5  # at most
+_SURVIVED = 4.5  # something succeeded after it, and nothing gave up in between
+_DISTANT = 2.5  # at most, for being far above the line that gives up
 
 
-@dataclass
-class Scan:
-    suspects: list[Suspect]  # the best first
-    finished: bool  # the last thing that happened was a success
-
-
-def scan(log: Log, start: int, end: int, rules: Rules) -> Scan:
-    found = _backwards(log, start, end, rules)
-    best = found.suspects[0] if found.suspects else None
-    if best and best.lasts:
-        return found
+def rank(log: Log, start: int, end: int, rules: Rules) -> tuple[list[Candidate], bool]:
+    """The candidates, best first, and whether the last thing that happened was a success."""
+    found, finished = _backwards(log, start, end, rules)
+    if found and found[0].lasts:
+        return found, finished
     output = replace(log, start=start, end=end)
-    firm = best is not None and best.score >= ERROR
-    if _ends_in_failed_tests(output) and (verdict := output.last(b"FAIL", shapes.VERDICT, end)):
+    firm = found and found[0].score >= ERROR
+    if _ends_in_failed_tests(output) and (test := output.last(b"FAIL", shapes.FAILED_TEST, end)):
         # The tests that ran after it may have printed any number of errors as they passed.
-        earlier = _backwards(log, start, log.next_line(verdict[0]), rules).suspects
-        later = [s for s in found.suspects if s.at > verdict[0]]
-        found.suspects = _best(earlier + _lowered(later, _BYSTANDER))
+        earlier, _ = _backwards(log, start, log.next_line(test[0]), rules)
+        found = earlier + _lowered([c for c in found if c.at > test[0]], _BYSTANDER)
     elif not firm and (tally := output.last(b" failed", shapes.TESTS_FAILED, end)):
         # A runner of many suites goes on after one fails, and at its end says little.
-        earlier = _backwards(log, start, log.next_line(tally[0]), rules).suspects
-        found.suspects = _best(found.suspects + _lowered(earlier, _TRIED))
-    return found
+        earlier, _ = _backwards(log, start, log.next_line(tally[0]), rules)
+        found += _lowered(earlier, _TRIED)
+    return _best(found), finished
 
 
-def is_in(passed: Log, suspect: Suspect) -> bool:
+def is_in(passed: Log, candidate: Candidate) -> bool:
     """Whether a log that passed has this line too, give or take numbers and temporary names."""
-    pieces = re.split(r"(?<![A-Za-z_])\d+|(?<=tmp)\w{8}|(?<=-)\w{8}(?=[/\\])", suspect.text[:300])
+    pieces = re.split(r"(?<![A-Za-z_])\d+|(?<=tmp)\w{8}|(?<=-)\w{8}(?=[/\\])", candidate.text[:300])
     pattern = r"\w{1,20}+".join(map(re.escape, pieces))
     keyword = max(pieces, key=len).encode()
     return bool(keyword) and passed.last(keyword, f"({pattern})", passed.end) is not None
@@ -66,120 +72,124 @@ def _ends_in_failed_tests(output: Log) -> bool:
     return any(shapes.SOME_FAILED.search(clean(line)) for line in lines if "fail" in line.lower())
 
 
-def _lowered(suspects: list[Suspect], doubt: float) -> list[Suspect]:
-    return [s if s.gives_up else replace(s, score=s.score - doubt) for s in suspects]
+def _lowered(candidates: list[Candidate], doubt: float) -> list[Candidate]:
+    return [c if c.gives_up else replace(c, score=c.score - doubt) for c in candidates]
 
 
-def _backwards(log: Log, start: int, end: int, rules: Rules) -> Scan:
+def _backwards(log: Log, start: int, end: int, rules: Rules) -> tuple[list[Candidate], bool]:
     """Read a window at a time, until a good answer or a success turns up."""
-    suspects: list[Suspect] = []
+    candidates: list[Candidate] = []
     finished, stop, size = False, end, _FIRST_BYTES
     while stop > start:
         begin = max(start, log.line_start(max(stop - size, start)))
-        lineup = Lineup(Window(log, begin, stop), rules)
+        judged = Candidates(Window(log, begin, stop), rules)
         if stop == end:
-            finished = _is_finished(lineup)
-        found = _best(_weighed(lineup, last=stop == end))
-        suspects = _best(suspects + found)
+            finished = _is_finished(judged)
+        found = _best(_weighed(judged, last=stop == end))
+        candidates = _best(candidates + found)
         # An error that no rule knows may be a wrapper, so the search goes some way past it.
         enough = SHARP - _ECHOED if end - begin < _MOST_BYTES else ERROR
-        flood = any(s.lasts and s.at - begin < stop - s.at for s in found)  # may start higher up
-        answered = suspects and suspects[0].score >= enough and not (flood and size < _MOST_BYTES)
-        if answered or lineup.recovered >= 0:
+        flood = any(c.lasts and c.at - begin < stop - c.at for c in found)  # it may start higher up
+        answered = (
+            candidates and candidates[0].score >= enough and not (flood and size < _MOST_BYTES)
+        )
+        if answered or judged.recovered >= 0:
             break
         stop, size = begin, min(4 * size, _MOST_BYTES)
-    return Scan(suspects, finished)
+    return candidates, finished
 
 
-def _best(suspects: list[Suspect]) -> list[Suspect]:
-    return sorted(suspects, key=lambda s: (-round(s.score, 2), s.at))[:_MOST_SUSPECTS]
+def _best(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda c: (-round(c.score, 2), c.at))[:_MOST_CANDIDATES]
 
 
-def _is_finished(lineup: Lineup) -> bool:
-    after = (suspect for number, suspect in lineup.suspects.items() if number > lineup.recovered)
-    succeeded = shapes.FINISHED.search(lineup.window.text(lineup.recovered))
-    return bool(succeeded) and not any(s.gives_up or s.score >= ERROR for s in after)
+def _is_finished(judged: Candidates) -> bool:
+    after = (candidate for number, candidate in judged.found.items() if number > judged.recovered)
+    succeeded = shapes.FINISHED.search(judged.window.text(judged.recovered))
+    return bool(succeeded) and not any(c.gives_up or c.score >= ERROR for c in after)
 
 
-def _weighed(lineup: Lineup, *, last: bool) -> list[Suspect]:
-    doubts = _Doubts(lineup, last=last)
-    best: dict[tuple[str, bool], Suspect] = {}
-    for number, suspect in lineup.suspects.items():
-        score = suspect.score - doubts.about(number, suspect)
-        key = (suspect.text, number < lineup.recovered)
-        first = best.setdefault(key, replace(suspect, score=score))
+def _weighed(judged: Candidates, *, last: bool) -> list[Candidate]:
+    doubts = _Doubts(judged, last=last)
+    best: dict[tuple[str, bool], Candidate] = {}
+    for number, candidate in judged.found.items():
+        score = candidate.score - doubts.about(number, candidate)
+        key = (candidate.text, number < judged.recovered)
+        first = best.setdefault(key, replace(candidate, score=score))
         first.score = max(first.score, score)
-    suspects = list(best.values())
-    if last and not any(s.score >= SHARP - _ECHOED for s in suspects):
-        suspects += closing.last_words(lineup, suspects)
-    return suspects
+    candidates = list(best.values())
+    if last and not any(c.score >= SHARP - _ECHOED for c in candidates):
+        candidates += _last_words(judged, candidates)
+    return candidates
 
 
 class _Doubts:
     """How much to take from a line's weight, given what the rest of its window says."""
 
-    def __init__(self, lineup: Lineup, *, last: bool) -> None:
-        found = lineup.suspects
-        self._lineup, self._window = lineup, lineup.window
-        self._wrappers = [n for n, s in found.items() if s.gives_up]
+    def __init__(self, judged: Candidates, *, last: bool) -> None:
+        found = judged.found
+        self._judged, self._window = judged, judged.window
+        self._wrappers = [n for n, c in found.items() if c.gives_up]
         self._wrappers.append(self._window.length if last else _FAR)
-        self._built_on = max((n for n, s in found.items() if s.lasts), default=-1)
-        verdicts = (n for n, s in found.items() if s.rule_id == "test-failed")
-        self._verdict = max(verdicts, default=-1)
+        self._built_on = max((n for n, c in found.items() if c.lasts), default=-1)
+        failures = (n for n, c in found.items() if c.rule.id == "test-failed")
+        self._last_failed_test = max(failures, default=-1)
         # CMake quotes a probe only when its failure is fatal.
-        fatal = (n for n, s in found.items() if s.text.startswith("CMake Error"))
+        fatal = (n for n, c in found.items() if c.text.startswith("CMake Error"))
         self._cmake_error = min(fatal, default=_FAR)
         # A run of errors is as near to the end as its last, so that its first still wins.
         self._run_ends: dict[int, int] = {}
         previous = end = _FAR
-        for number in reversed([n for n, s in found.items() if s.score == ERROR]):
+        for number in reversed([n for n, c in found.items() if c.score == ERROR]):
             end = end if previous - number <= _RUN_GAP else number
             self._run_ends[number], previous = end, number
 
-    def about(self, number: int, suspect: Suspect) -> float:
-        if suspect.gives_up:
-            return _ECHOED if number < self._lineup.recovered else 0
+    def about(self, number: int, candidate: Candidate) -> float:
+        if candidate.gives_up:
+            return _ECHOED if number < self._judged.recovered else 0
         wrapper = self._wrappers[bisect_left(self._wrappers, number)]
         return (
-            self._tried(number, suspect, wrapper)
-            + self._outlived(number, suspect, wrapper)
-            + self._beside_tests(number, suspect)
-            + self._distance(number, suspect, wrapper)
+            self._tried(number, candidate, wrapper)
+            + self._outlived(number, candidate, wrapper)
+            + self._beside_tests(number, candidate)
+            + self._distance(number, candidate, wrapper)
             + (_ECHOED if self._window.is_chained(number) else 0)
         )
 
-    def _tried(self, number: int, suspect: Suspect, wrapper: int) -> float:
+    def _tried(self, number: int, candidate: Candidate, wrapper: int) -> float:
         below = self._window.text(self._window.following(number))
-        retried = shapes.RETRY.search(f"{suspect.text} {below}".lower())
-        probed = shapes.PROBE.search(suspect.text.partition("error")[0])
-        if (retried and "total=0" not in suspect.text) or (probed and number < self._cmake_error):
+        retried = shapes.RETRY.search(f"{candidate.text} {below}".lower())
+        probed = shapes.PROBE.search(candidate.text.partition("error")[0])
+        if (retried and "total=0" not in candidate.text) or (probed and number < self._cmake_error):
             return _TRIED
-        if suspect.category != "network" or number < self._verdict:
+        if candidate.rule.category != "network" or number < self._last_failed_test:
             return 0
         fetched = number < self._built_on < wrapper  # the build had what it needed
-        return _TRIED if fetched or shapes.LOOPBACK.search(suspect.text) else 0
+        return _TRIED if fetched or shapes.LOOPBACK.search(candidate.text) else 0
 
-    def _outlived(self, number: int, suspect: Suspect, wrapper: int) -> float:
-        recovered = self._lineup.recovered
+    def _outlived(self, number: int, candidate: Candidate, wrapper: int) -> float:
+        recovered = self._judged.recovered
         if number > recovered:
             return 0
-        if suspect.category == "network":
+        if candidate.rule.category == "network":
             return _CARRIED_ON + _TRIED
         if recovered - number < 30 and wrapper == self._window.following(recovered):
             return _TRIED  # the command failed on that very success, so it was only a part
         return _CARRIED_ON if wrapper < recovered else _SURVIVED
 
-    def _beside_tests(self, number: int, suspect: Suspect) -> float:
+    def _beside_tests(self, number: int, candidate: Candidate) -> float:
         """Tests print errors as they pass, so the runner's own words count for more."""
-        if suspect.is_pytests:
-            hollow = shapes.EXIT_CHECKED.search(suspect.text)  # the captured output says why
-            goes_on = suspect.rule_id == "test-failed" and self._window.text(number - 1)[:2] == "E "
+        if candidate.is_pytests:
+            hollow = shapes.EXIT_CHECKED.search(candidate.text)  # the captured output says why
+            goes_on = (
+                candidate.rule.id == "test-failed" and self._window.text(number - 1)[:2] == "E "
+            )
             return _BYSTANDER + _ECHOED if hollow or goes_on else 0
-        if self._lineup.in_report:
+        if self._judged.in_report:
             return _BYSTANDER
-        fatal = suspect.category in ("test", "disk", "out-of-memory", "timeout")
+        fatal = candidate.rule.category in ("test", "disk", "out-of-memory", "timeout")
         raised = self._window.frame(number) is not None
-        return _BYSTANDER if number < self._verdict and not (fatal or raised) else 0
+        return _BYSTANDER if number < self._last_failed_test and not (fatal or raised) else 0
 
     def _follows_ninja(self, number: int, wrapper: int) -> bool:
         """ninja names a failed command above its output, and stops only when the others end."""
@@ -187,9 +197,57 @@ class _Doubts:
         above = self._wrappers[index - 1] if index else -_FAR
         return number - above < 60 and self._window.text(above).startswith("FAILED: ")
 
-    def _distance(self, number: int, suspect: Suspect, wrapper: int) -> float:
-        if suspect.lasts or (suspect.score >= ERROR and self._follows_ninja(number, wrapper)):
+    def _distance(self, number: int, candidate: Candidate, wrapper: int) -> float:
+        if candidate.lasts or (candidate.score >= ERROR and self._follows_ninja(number, wrapper)):
             return 0
-        near = 60 if suspect.score >= EXCEPTION else 20 if suspect.score >= ERROR else 5
+        near = 60 if candidate.score >= EXCEPTION else 20 if candidate.score >= ERROR else 5
         lines = wrapper - self._run_ends.get(number, number)
         return min(0.6 * math.log2(max(lines / near, 1)), _DISTANT)
+
+
+def _last_words(judged: Candidates, ranked: list[Candidate]) -> Iterator[Candidate]:
+    """What a step said as it gave up, for a failure that does not sound like one."""
+    window, end = judged.window, _giving_up(judged)
+    if said := list(_closing_message(window, end, max(end - _MESSAGE_LINES, judged.recovered))):
+        complaints = {n for n, c in judged.found.items() if c.score == COMPLAINT}
+        for number in takewhile(complaints.__contains__, said[:3]):
+            if not shapes.HOLLOW.search(window.text(number)):
+                yield judged.candidate(number, CLOSING)
+        # A message may end in a list, which the sentence above it explains.
+        sentence = next((n for n in said[:15] if shapes.SENTENCE.match(window.text(n))), said[0])
+        for number in {sentence, said[0]} - judged.found.keys():
+            yield judged.candidate(number, LAST)
+    if any(other.score >= ERROR for other in ranked):
+        return
+    # A checker lists its remarks, which may be mere warnings, and ends with their count.
+    if any(shapes.TALLY.search(window.text(number)) for number in range(end - 3, end + 1)):
+        report = range(max(end - _REPORT_LINES, judged.recovered + 1), end)
+        remarks = [number for number in report if shapes.REMARK.search(window.text(number))]
+        yield from (judged.candidate(number, CLOSING + 0.1) for number in remarks[:3])
+
+
+def _giving_up(judged: Candidates) -> int:
+    """The first line at which a tool gives up. pip's does not count: it comes above the output."""
+    window = judged.window
+    trailer = range(max(window.length - _PIP_TRAILER_LINES, judged.recovered), window.length)
+    end = next((n for n in trailer if window.text(n) == "[end of output]"), window.length)
+    start = judged.recovered
+    if end < window.length:
+        opened = (
+            n for n, c in judged.found.items() if n < end and shapes.PIP_HEADING.search(c.text)
+        )
+        start = max(start, max(opened, default=start) + 2)
+    endings = (n for n, c in judged.found.items() if c.gives_up or c.score == HOLLOW)
+    return next((number for number in endings if start < number < end), end)
+
+
+def _closing_message(window: Window, end: int, start: int) -> Iterator[int]:
+    """The lines of the closing message, the last first."""
+    for number in range(end - 1, start, -1):
+        text = window.text(number)
+        if shapes.BLANK.match(text) or window.is_advice(number) or shapes.WARNING.search(text):
+            continue
+        if text.startswith("shell: ") or shapes.is_echo(text) or shapes.PROGRESS.match(text):
+            return
+        if not window.is_quoted(number):
+            yield number

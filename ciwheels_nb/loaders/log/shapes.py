@@ -7,8 +7,8 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-# Lines worth a look although no rule's keyword is in them. Polars looks for these in lower case.
-# Its engine is several times as fast on small patterns and on plain words as on a mixture.
+# Signs of a line that is worth judging, although no rule's keyword is in it; all in lower case.
+# Polars is ten times as fast with the patterns and the plain words apart as with both in one.
 SIGNS = (
     r"(?:errors?|exception|fail(?:ed|ures?)?)(?:[ :\[\]!(,\x1b\r]|\.[ \r]|\.?$)|[ m]ld: |^ld: "
     r"|\.(?:p[xy][xdi]?|go):[0-9]+:[0-9]|(?:^|[ m])(?:e: |e   |[a-z]+[0-9]{3}[ \x1b])"
@@ -120,7 +120,7 @@ EXIT_CHECKED = re.compile(r"CalledProcessError|(?:returned|exit(?:ed with)?) (?:
 TESTS_FAILED = r"^(=*\s*[1-9]\d* failed\b.* in \d|test result: FAILED|Tests: +[1-9]\d* failed)"
 # The end of a run of tests that does not list its failures again, and one of them.
 SOME_FAILED = _any(r"^FAIL(?:$|\t)|tests completed, \d+ failed", r"There (?:were failing|are) test")
-VERDICT = r"(^--- FAIL: | > .* FAILED$|<<< (?:FAILURE|ERROR)!)"
+FAILED_TEST = r"(^--- FAIL: | > .* FAILED$|<<< (?:FAILURE|ERROR)!)"
 UNITTEST = re.compile(r"(?:FAIL|ERROR)(?: \[[\d.]+s\])?: \w+ \([\w.]+\)")
 # The reason is on the next line.
 HEADING = _any(
@@ -128,6 +128,8 @@ HEADING = _any(
     r"^\w+ \w+ failure:$|^Line \|$|^Warning, treated as error:$|^Error Message:$",
     r"HTTPError: [45]\d\d [\w ]+ from \S+$|What went wrong:$|^error(?: during build)?:$",
 )
+# What pip puts above the output that it quotes. PowerShell may have garbled its mark.
+PIP_HEADING = re.compile(r"^×|did not run successfully")
 # A line that says nothing by itself, so that it is no answer even as a step's last.
 BLANK = re.compile(r"(?:[\W\d_]*|##\[.*|\[end of output\]|\++ .*|\$ .*|info .*|Post job .*)$")
 ADVICE = _any(
@@ -142,3 +144,18 @@ TALLY = _any(
 )
 REMARK = re.compile(r"\w\.\w+:\d+|\bWARNING\b|^\d+:\d+ +warning |^warning\b")
 SENTENCE = re.compile(r"[^\s*>-]\S*(?: +\S+){2}")
+
+# Lines that only a build prints. Prose may mention an error, but does not start a line like these.
+BUILD_OUTPUT = (
+    r"##\[\w+\]|::(?:group|error)|Current runner version|Error: Process completed with exit"
+    r"|(?:Collecting|Processing|Obtaining) \S+(?: \(from .*)?$|Requirement already satisfied: "
+    r"|Successfully (?:built|installed) \S"
+    r"|Building (?:wheels? for |[\w ]+\.\.\.|\S+ wheel$)"
+    r"|\* (?:Creating|Getting|Building) .*\.\.\.|cibuildwheel(?: version |: )|Using pip \d"
+    r"|running (?:bdist_wheel|build|egg_info)|Traceback \(most recent call last\)|=+ test session"
+    r"|-- The \w+ compiler ident|CMake Error|The Meson build system|Compiling \S+ v\d"
+    r"|Uploading distributions to |INFO:auditwheel|(?:error|ERROR|fatal)(?:\[\w+\])?: \S|× \w"
+    r"|\S+[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?(?:error|warning)\b|\S*make\S*: \*\*\*|travis_fold:"
+    r"|\[\d+/\d+\] \S"
+    r"|Running with gitlab-runner|(?:nvcc|ptxas) \w+ +: |(?:succeeded|failed) .* in \d[\dhms ]*s$"
+)

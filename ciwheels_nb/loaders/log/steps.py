@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from ...domain import rules as rulebook
-from ...domain.rules import CANCELLATIONS, Rule, Rules
-from .lines import PREFIX, Log
+from ...domain.rules import CANCELLATIONS, Rules
+from ..source import PREFIX
+from .candidates import Candidate
+from .lines import Log
 
 _RUN, _ERROR = b"##[group]Run ", b"##[error]"
 _CLEANUP = (b"Post job cleanup.", b"Cleaning up orphan processes")
@@ -24,45 +26,23 @@ _CARRIED_ON = (
 
 
 @dataclass(frozen=True)
-class Mark:
-    """A line that GitHub marks as an error."""
-
-    at: int
-    message: str
-    rule: Rule | None
-
-    @property
-    def cancels(self) -> bool:
-        return self.rule is not None and self.rule.role in CANCELLATIONS
-
-    @property
-    def is_runners(self) -> bool:
-        """Whether the runner wrote it as it ended a step, rather than a tool."""
-        if self.rule is None or self.rule.role == "warning":
-            return False
-        stopped = self.rule.category in ("runner", "timeout", "disk")
-        return stopped or self.cancels or self.rule.role == "exit"
-
-
-@dataclass(frozen=True)
 class Step:
     start: int  # its header
     body: int  # its output, past the echo of its script and settings
     end: int
-    mark: Mark | None = None  # what closed it
 
 
-def marks(log: Log, rules: Rules) -> list[Mark]:
+def marks(log: Log, rules: Rules) -> list[Candidate]:
+    """The lines that GitHub marks as errors."""
     places = list(islice(log.places(_ERROR), _MOST_ERRORS))
     if len(places) == _MOST_ERRORS:
         places = sorted({*places, *islice(log.places_before(_ERROR), _MOST_ERRORS)})
     found = []
     for at in places:
-        # An action's error may follow output that lacks its line feed, but not a quote.
+        # A mark can follow output that lacks a line feed. After a quote it is a script's own text.
         before, _, message = log.line(at).partition(_ERROR.decode())
         if not re.search(r"""["'`]$|echo""", before):
-            matched = rulebook.match(message.strip(), rules)
-            found.append(Mark(at, message.strip(), matched[0] if matched else None))
+            found.append(Candidate(at, text := message.strip(), rulebook.match(text, rules)))
     return found
 
 
@@ -73,27 +53,28 @@ def cleanup(log: Log) -> int | None:
     return log.line_start(min(places)) if places else None
 
 
-def step_at(log: Log, at: int, end: int, mark: Mark | None = None) -> Step:
+def step_at(log: Log, at: int, end: int) -> Step:
     """The step that printed the line at `at`, as far as `end`."""
     header = log.rfind(_RUN, at)
     if header < 0:
-        return Step(log.start, log.start, end, mark)
+        return Step(log.start, log.start, end)
     following = log.find(b"##[", log.next_line(header), end)
     closed = following >= 0 and log.data.startswith(b"##[endgroup]", following)
-    return Step(log.line_start(header), log.next_line(following if closed else header), end, mark)
+    return Step(log.line_start(header), log.next_line(following if closed else header), end)
 
 
-def failed_steps(log: Log, errors: list[Mark]) -> list[Step]:
-    """The steps that may have ended the job, the likeliest first."""
-    closed = {step.start: step for step in _closed(log, errors)}
-    steps = [step for step in closed.values() if not _survived(log, step)]
+def failed_steps(log: Log, errors: list[Candidate]) -> list[tuple[Step, Candidate]]:
+    """The steps that may have ended the job, the likeliest first, each with its closing mark."""
+    closed = {step.start: (step, mark) for step, mark in _closed(log, errors)}
+    failed = [(s, m) for s, m in closed.values() if _cancels(m) or not _survived(log, s)]
     # Steps that run whatever happens often fail in the wake of the first, and so do optional ones
     # before it. Both kinds are brief, so only a much longer step displaces an earlier one.
-    main = steps[0] if steps else None
-    for step in steps:
-        if main and _seconds(log, step) > 3 * _seconds(log, main) + 20:
-            main = step
-    return sorted(steps, key=lambda step: step is not main)
+    seconds = [log.seconds(step.start, step.end) or 0 for step, _ in failed]
+    main = 0
+    for number, taken in enumerate(seconds):
+        if taken > 3 * seconds[main] + 20:
+            main = number
+    return sorted(failed, key=lambda pair: pair is not failed[main])
 
 
 def name(log: Log, start: int, at: int) -> str | None:
@@ -109,19 +90,29 @@ def name(log: Log, start: int, at: int) -> str | None:
     return copied[1] if copied else None
 
 
-def _closed(log: Log, errors: list[Mark]) -> Iterator[Step]:
+def _closed(log: Log, errors: list[Candidate]) -> Iterator[tuple[Step, Candidate]]:
     around = None
     for mark in errors:
         if around is None or mark.at >= around.end:
             around = step_at(log, mark.at, _end(log, mark.at))
-        step = replace(around, mark=mark)
-        if mark.cancels:  # why a job was cancelled is told last, if at all
+        step = around
+        if _cancels(mark):  # the reason for a cancellation comes at the end of the log, if at all
             step = replace(step, end=log.end)
-        elif not mark.is_runners and (post := log.find(_CLEANUP[0], step.body, mark.at)) >= 0:
-            # An action's closing step can fail too.
-            step = replace(step, start=log.line_start(post), body=log.next_line(post))
-        if _closes(log, step, mark):
-            yield step
+        elif not _is_runners(mark) and (post := log.find(_CLEANUP[0], step.body, mark.at)) >= 0:
+            # An action's clean-up can fail too.
+            step = Step(log.line_start(post), log.next_line(post), step.end)
+        if _is_runners(mark) or _closes(log, step, mark):
+            yield step, mark
+
+
+def _cancels(mark: Candidate) -> bool:
+    return mark.rule.role in CANCELLATIONS
+
+
+def _is_runners(mark: Candidate) -> bool:
+    """Whether the runner wrote it as it ended a step, rather than a tool."""
+    stopped = mark.rule.category in ("runner", "timeout", "disk") and mark.rule.role != "warning"
+    return stopped or _cancels(mark) or mark.rule.role == "exit"
 
 
 def _end(log: Log, at: int) -> int:
@@ -132,35 +123,28 @@ def _end(log: Log, at: int) -> int:
     return end
 
 
-def _closes(log: Log, step: Step, mark: Mark) -> bool:
+def _closes(log: Log, step: Step, mark: Candidate) -> bool:
     """Tools and problem matchers mark errors too, in steps that go on to pass."""
-    if mark.is_runners:
-        return True
-    role = mark.rule.role if mark.rule else None
-    if role == "warning" or re.match(r"(?i)\W*(warning|notice|deprecation)", mark.message):
+    role = mark.rule.role
+    if role == "warning" or re.match(r"(?i)\W*(warning|notice|deprecation)", mark.text):
         return False
     later = _output(log, log.next_line(mark.at), step.end)
     if log.find(b" shell: ", step.start, step.body) >= 0 and step.end < log.end:
         # A script that fails ends in an exit code, unless the runner could not even start it.
-        lifted = role == "lifted" or re.match(r"\S+[:(]\d", mark.message)
+        lifted = role == "lifted" or re.match(r"\S+[:(]\d", mark.text)
         return not (lifted or later or _output(log, step.body, mark.at))
     return role == "cause" or (len(later) <= 40 and not any("Successfully" in x for x in later))
 
 
 def _output(log: Log, start: int, end: int) -> list[str]:
-    """The first lines that a step printed. A message's further lines have no time, so are none."""
+    """The first lines that a step printed. An error's further lines have no time stamp."""
     text = log.text(start, min(end, start + 20_000))
     return re.findall(rf"(?m)^{PREFIX}(?!##\[)(.+)", text)
 
 
 def _survived(log: Log, step: Step) -> bool:
-    if step.mark and step.mark.cancels:
-        return False
+    """A log does not say which steps had `continue-on-error`, so this goes by what came next."""
     before, after = log.seconds(log.start, step.end) or 0, log.seconds(step.end - 1, log.end) or 0
     if any(log.find(text, step.end) >= 0 for text in _CARRIED_ON):
         return before < 20 * after + 60  # or else it is the report at the end of a long job
     return after > 3 * before + 180
-
-
-def _seconds(log: Log, step: Step) -> float:
-    return log.seconds(step.start, step.end) or 0

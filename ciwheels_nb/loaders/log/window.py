@@ -1,4 +1,4 @@
-"""A stretch of a log as lines, and how each stands to its neighbours."""
+"""A stretch of a log as lines, and what the layout around each line says of it."""
 
 import re
 from functools import cached_property
@@ -21,7 +21,7 @@ class Window:
     """Lines go by their number in it, from 0. One outside it is blank."""
 
     def __init__(self, log: Log, start: int, end: int) -> None:
-        # Only the line that starts a window can be longer than one, and `raw` cuts it.
+        # A window starts at the start of a line, so its first can be of any length. `raw` cuts it.
         self._start, self._second = start, min(log.next_line(start), end)
         self._data = log.raw(start).rstrip("\n").encode() + b"\n" + log.data[self._second : end]
         self._raw = self._data.split(b"\n")
@@ -50,7 +50,10 @@ class Window:
         return next((n for n in range(number + 1, number + 4) if self.text(n)), number + 1)
 
     def hits(self, wanted: pl.Expr) -> list[int]:
-        """The lines that are wanted, in lower case. Of those that differ in numbers, two."""
+        """The lines that `wanted` matches in lower case.
+
+        Of lines that differ only in their digits, the first and the last stand for all.
+        """
         if self.length <= _FEW_LINES:
             return list(range(self.length))
         text = self._data.lower().decode().replace("\xa0", " ")

@@ -3,15 +3,18 @@
 import re
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from itertools import chain
 
 import polars as pl
 
 from ...domain import rules as rulebook
-from ...domain.rules import CANCELLATIONS, Match, Rules
+from ...domain.keywords import keywords
+from ...domain.rules import CANCELLATIONS, Match, Rule, Rules
 from . import shapes
 from .window import Window
 
-EXHAUSTED = 6.3  # memory or disk ran out, which makes other errors as it does
+# The weight of each kind of line.
+EXHAUSTED = 6.3  # memory or disk ran out, which causes other errors too
 SHARP = 6.0  # a rule knows it
 CANCELLED = 5.3
 EXCEPTION = 5.0
@@ -20,40 +23,41 @@ VAGUE = 4.3  # a vague rule knows it
 ERROR = 4.0  # its tool calls it one
 CLOSING = 3.7  # a complaint just before a tool gives up
 HOLLOW = 3.5  # an error that only says what failed
-COMPLAINT = 2.5
-LAST = 2.0
-WRAPPER = 1.0
+COMPLAINT = 2.5  # it has a word such as "cannot" or "missing"
+LAST = 2.0  # only the last thing that a step said
+WRAPPER = 1.0  # a tool gives up, and says no more than that
 
-_FLOOD = 8
+_NO_RULE = Rule(id="", pattern="", example="", role="", category="")
+_FLOOD = 8  # fatal errors, after which more say nothing new
 _ENDING = 12  # lines that are judged at the end of a flood
 _KEYWORD_CHARACTERS = 14  # more only slow the search
 # Keywords that fill ordinary output. The lines that their rules match show other signs too.
 _EVERYDAY = {"generated", " compiler", "microsoft visu", "argument ", "environment", "installation"}
+_FATAL = ("compile", "link", "test", "lint")
 _IN_HEADERS = ("toolchain-header", "header-refuses")  # compiler errors of another category
 _MOST_RECOVERED = 15  # lines that are judged above the last success
 
 
 @dataclass
-class Suspect:
+class Candidate:
+    """A line that may become a finding."""
+
     at: int
     text: str
     matched: Match | None
-    score: float
+    score: float = 0
     gives_up: bool = False  # a wrapper, an exit code or a cancellation
     step_at: int = 0  # where its step starts
 
     @property
-    def rule_id(self) -> str | None:
-        return self.matched[0].id if self.matched else None
-
-    @property
-    def category(self) -> str | None:
-        return self.matched[0].category if self.matched else None
+    def rule(self) -> Rule:
+        """The rule that knows it, or one whose id, role and category are blank."""
+        return self.matched[0] if self.matched else _NO_RULE
 
     @property
     def lasts(self) -> bool:
         """Whether it is surely fatal, although parallel work may run on long after it."""
-        fatal = self.category in ("compile", "link", "test", "lint") or self.rule_id in _IN_HEADERS
+        fatal = self.rule.category in _FATAL or self.rule.id in _IN_HEADERS
         return self.score >= SHARP and fatal
 
     @property
@@ -62,8 +66,8 @@ class Suspect:
         return self.text.startswith("E  ")
 
 
-class Lineup:
-    """The suspects in a window, by the numbers of their lines."""
+class Candidates:
+    """The candidates in a window, by the numbers of their lines."""
 
     def __init__(self, window: Window, rules: Rules) -> None:
         ordered, wanted = _prepared(rules)
@@ -71,12 +75,15 @@ class Lineup:
         self.window = window
         self.recovered = -1  # the last line to report a success
         self.in_report = False  # pytest is giving its account of the failures
-        self.suspects: dict[int, Suspect] = {}
+        self.found: dict[int, Candidate] = {}
         self._judge_all(self._said(window.hits(wanted)))
-        self.suspects = dict(sorted(self.suspects.items()))
+        self.found = dict(sorted(self.found.items()))
+
+    def candidate(self, number: int, score: float, matched: Match | None = None) -> Candidate:
+        return Candidate(self.window.place(number), self.window.text(number), matched, score)
 
     def _said(self, hits: list[int]) -> list[int]:
-        """The hits that are no echo, from a little above the last success."""
+        """The hits that a tool said, not merely showed, from a little above the last success."""
         kept: list[int] = []
         spare = _MOST_RECOVERED
         for number in reversed(hits):
@@ -96,15 +103,15 @@ class Lineup:
         """In a flood of errors the first few matter, and the end, where the wrappers are."""
         fatal = 0
         for number in numbers:
-            if number in self.suspects or (fatal >= _FLOOD and number < numbers[-_ENDING:][0]):
+            if number in self.found or (fatal >= _FLOOD and number < numbers[-_ENDING:][0]):
                 continue
-            if suspect := self._judge(number):
-                self.suspects[number] = suspect
-                self._follow_heading(number, suspect)
-                if suspect.lasts and number > self.recovered:
-                    fatal += suspect.is_pytests or not self.in_report
+            if candidate := self._judge(number):
+                self.found[number] = candidate
+                self._follow_heading(number, candidate)
+                if candidate.lasts and number > self.recovered:
+                    fatal += candidate.is_pytests or not self.in_report
 
-    def _judge(self, number: int) -> Suspect | None:
+    def _judge(self, number: int) -> Candidate | None:
         text = self.window.text(number)
         matched = self._match(text)
         if not matched and text.startswith("Error: "):  # as a copied page shows GitHub's mark
@@ -116,18 +123,15 @@ class Lineup:
             return None
         if not matched and score >= HOLLOW:
             matched = self._match_around(number)
-        at = self.window.place(number)
-        if not matched:
-            return Suspect(at, text, None, score)
-        rule = matched[0]
-        if rule.role == "exit":
-            return Suspect(at, text, matched, WRAPPER, gives_up=True)
-        if rule.role in CANCELLATIONS:
-            return Suspect(at, text, matched, CANCELLED, gives_up=True)
-        if not rule.vague:
-            exhausted = rule.category in ("disk", "out-of-memory")
-            return Suspect(at, text, matched, EXHAUSTED if exhausted else SHARP)
-        return Suspect(at, text, matched, HOLLOW if score == HOLLOW else max(score, VAGUE))
+        found = self.candidate(number, score, matched)
+        rule = found.rule
+        if rule.role in ("exit", *CANCELLATIONS):
+            found.score, found.gives_up = WRAPPER if rule.role == "exit" else CANCELLED, True
+        elif matched and not rule.vague:
+            found.score = EXHAUSTED if rule.category in ("disk", "out-of-memory") else SHARP
+        elif matched and score != HOLLOW:
+            found.score = max(score, VAGUE)
+        return found
 
     def _shape(self, number: int) -> float:
         text = self.window.text(number)
@@ -165,7 +169,7 @@ class Lineup:
         matched = self._match(" ".join(map(self.window.text, span)))
         return matched if matched and matched[1].start() == 0 else None
 
-    def _follow_heading(self, number: int, heading: Suspect) -> None:
+    def _follow_heading(self, number: int, heading: Candidate) -> None:
         """A heading gives way to its reason, which may be wrapped over several lines."""
         below = self.window.reason(number)
         if below is None or not (text := self.window.text(below)):
@@ -180,23 +184,26 @@ class Lineup:
             else:
                 matched = (reason and reason.matched) or heading.matched
                 score = HOLLOW if shapes.HOLLOW.search(text) else REASON
-            reason = Suspect(self.window.place(below), text, matched, score)
+            reason = self.candidate(below, score, matched)
         heading.score = min(heading.score, ERROR if heading.matched else WRAPPER / 2)
-        self.suspects[below] = reason
+        self.found[below] = reason
 
 
 @lru_cache(8)
 def _prepared(rules: Rules) -> tuple[Rules, pl.Expr]:
-    """The rules with bare exits last, as a line may hold more; and the lines worth judging."""
-    own = set(rules) - set(rulebook.builtin())
-    keywords = {
-        keyword
-        for keyword, (rule, _) in rulebook.sieve(rules).keyed
-        if rule in own or (len(keyword) >= 8 and rule.role != "warning")
-    }
+    """The rules in the order for logs, and an expression for the lines that are worth judging.
+
+    Bare exits go last, since a line that has one may give a reason too.
+    """
+    own = set(rules).difference(rulebook.builtin())
     signs = re.compile("|".join([shapes.SIGNS, *map(re.escape, shapes.SIGN_WORDS)]))
-    rare = {word[:_KEYWORD_CHARACTERS] for word in keywords if not signs.search(word + "x")}
-    rare -= _EVERYDAY - {word for word, (rule, _) in rulebook.sieve(rules).keyed if rule in own}
-    words = "|".join(map(pl.escape_regex, sorted(rare.union(shapes.SIGN_WORDS))))
+    rare = set(shapes.SIGN_WORDS)
+    for rule in rules:
+        for word in chain.from_iterable(map(keywords, rule.expressions)):
+            start = word[:_KEYWORD_CHARACTERS]
+            telling = len(word) >= 8 and rule.role != "warning" and start not in _EVERYDAY
+            if (rule in own or telling) and not signs.search(word + "x"):
+                rare.add(start)
+    words = "|".join(map(pl.escape_regex, sorted(rare)))
     wanted = pl.first().str.contains(shapes.SIGNS) | pl.first().str.contains(words)
     return tuple(sorted(rules, key=lambda rule: rule.role == "exit")), wanted
