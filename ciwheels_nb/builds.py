@@ -20,11 +20,11 @@ from .loaders import dispatch, outputs
 from .loaders.source import Source
 
 if TYPE_CHECKING:
-    from .views.contents.inspect import Inspect
     from .views.coverage import Coverage
     from .views.explorer import Explorer
     from .views.failures import Failures
     from .views.history import History
+    from .views.inspect import Inspect
     from .views.sizes import Sizes
     from .views.view import Views
 
@@ -209,7 +209,7 @@ class Builds:
         >>> example().inspect(version="3.0.0").parts["part"][0]
         'vendored libraries'
         """
-        from .views.contents.inspect import Inspect
+        from .views.inspect import Inspect
 
         tables = select.select(self.tables, choices)
         if tables.inspected.height != 1:

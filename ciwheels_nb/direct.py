@@ -10,8 +10,8 @@ from .analysis.select import Choice
 from .loaders import dispatch
 
 if TYPE_CHECKING:
-    from .views.contents.compare import Compare
-    from .views.contents.inspect import Inspect
+    from .views.compare import Compare
+    from .views.inspect import Inspect
 
 Wheel = str | os.PathLike[str]
 
@@ -46,8 +46,8 @@ def inspect(wheel: Wheel, *, binaries: bool | None = None, **axes: Choice) -> "I
     """
     from .analysis.choose import one_wheel
     from .loaders.contents import read, wheels_at
-    from .loaders.contents.wheel import NOT_READ
-    from .views.contents.inspect import Inspect
+    from .loaders.contents.members import NOT_READ
+    from .views.inspect import Inspect
 
     tables = read(one_wheel(wheels_at(wheel), axes), binaries=binaries)
     if binaries is None and NOT_READ in tables.inspected["problems"][0]:
@@ -65,7 +65,7 @@ def compare(old: Wheel, new: Wheel, **axes: Choice) -> "Compare":
     """
     from .analysis.choose import one_wheel
     from .loaders.contents import read, wheels_at
-    from .views.contents.compare import Compare
+    from .views.compare import Compare
 
     before, after = wheels_at(old), wheels_at(new)
     tables = read(pl.concat([one_wheel(before, axes, after), one_wheel(after, axes, before)]))

@@ -36,7 +36,7 @@ def libraries(**containers):
     ],
 )
 def test_compatibility(kind, arch, capabilities):
-    found = [gpu.capability for gpu in gpus.known() if gpus.runs(gpu, (kind, arch))]
+    found = [gpu.capability for gpu in gpus.KNOWN if gpus.runs(gpu, (kind, arch))]
     assert found == capabilities.split()
 
 
@@ -72,14 +72,6 @@ def test_support(tmp_path, members, t4_a100_h100):
     assert [found[c] for c in ("7.5", "8.0", "9.0")] == t4_a100_h100.split()
 
 
-def test_the_headline_names_gpus_and_the_library_that_limits_them(tmp_path):
-    members = libraries(a=["sm_75 sm_80 compute_80"], b=["sm_80 sm_90 compute_90"])
-    assert (
-        "runs natively on A100 to RTX 40; through PTX on H100 to RTX 50; in part on T4, "
-        "limited by `demo/b.so`; not on K80 to V100."
-    ) in inspect(wheel(tmp_path, members)).headline
-
-
 def test_a_library_with_no_kernels_is_not_judged(tmp_path):
     view = inspect(wheel(tmp_path, libraries(a=[fatbin("sm_75", **EMPTY)])))
     assert (view.gpu_code.height, view.gpus.height) == (1, 0)
@@ -108,25 +100,28 @@ def test_arm_machines_are_listed_only_for_arm_wheels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"),
+    ("old", "new", "changes"),
     [
         (libraries(a=["sm_70 sm_75"]), libraries(a=["sm_75 sm_90"]),
-         "GPUs lost: V100. GPUs gained: H100."),
+         [("7.0", None, "lost"), ("9.0", None, "gained")]),
         (libraries(a=["sm_120 compute_120"]), libraries(a=["compute_120"]),
-         "GPUs now through PTX: RTX 50."),
-        (libraries(a=["sm_80 sm_86"]), libraries(a=["sm_80"]), "No NVIDIA GPU is gained or lost."),
-        (libraries(a=["sm_90"]), {"demo/a.so": elf({})}, "GPUs lost: H100."),
+         [("12.0", None, "now through PTX")]),
+        (libraries(a=["compute_120"]), libraries(a=["sm_120"]), [("12.0", None, "now native")]),
+        (libraries(a=["sm_80 sm_86"]), libraries(a=["sm_80"]), []),
+        (libraries(a=["sm_90"]), {"demo/a.so": elf({})}, [("9.0", None, "lost")]),
+        ({"demo/a.so": elf({})}, libraries(x_cu11=["sm_90"], x_cu12=["sm_90"]),
+         [("9.0", None, "gained")]),
         (libraries(x_cu11=["sm_70"], x_cu12=["sm_70"]),
          libraries(x_cu11=["sm_70"], x_cu12=["sm_75"]),
-         "GPUs lost: V100 with CUDA 12."),
-        (libraries(a=["sm_90"]), {"demo/a.so": cuda_library("sm_90")[:-9]}, "were not compared."),
+         [("7.0", "CUDA 12", "lost")]),
+        # What a wheel that was read in part seems to lack may be in the rest.
+        (libraries(a=["sm_90"]), {"demo/a.so": cuda_library("sm_90")[:-9]}, []),
     ],
-    ids=range(6),
+    ids=range(8),
 )  # fmt: skip
-def test_gpus_gained_and_lost(tmp_path, old, new, said):
+def test_gpus_gained_and_lost(tmp_path, old, new, changes):
     view = compare(wheel(tmp_path / "old", old), wheel(tmp_path / "new", new))
-    assert said in view.headline
-    assert ("lost" in view.gpus["change"]) == ("GPUs lost" in said)
+    assert view.gpus.select("capability", "build", "change").rows() == changes
 
 
 def test_no_jetson_is_listed_for_windows_on_arm(tmp_path):

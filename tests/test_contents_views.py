@@ -1,14 +1,15 @@
 import json
+import zipfile
 
 import pytest
 import vl_convert
-from contents_wheels import bundle, cuda_library, elf, fatbin, noise, wheel
+from contents_wheels import NAME, bundle, cuda_library, elf, fatbin, noise, wheel
 
+import ciwheels_nb as cw
 from ciwheels_nb import compare, inspect, sample
-from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.views.blocks import Chart, Table
-from ciwheels_nb.views.contents.compare import Compare
-from ciwheels_nb.views.contents.inspect import Inspect
+from ciwheels_nb.views.blocks import Chart
+from ciwheels_nb.views.charts import draw
+from ciwheels_nb.views.compare import Compare
 
 NEXT = "demo-1.1-cp313-cp313-linux_x86_64.whl"
 
@@ -44,9 +45,7 @@ def test_savings_are_ranked_with_their_sizes(tmp_path):
         "dropping sm_87": 20_000,
     }
     assert view.savings["download_bytes"].is_sorted(descending=True)
-    assert "Stripping debug data would save 90." in view.headline
     assert view.rows({"part": "duplicates"})["path"].to_list() == ["demo/libtwin.so.1"]
-    assert view.rows({"kind": "sass", "arch": "sm_86"})["path"].to_list() == ["demo/_x.so"]
 
 
 def test_relocatable_code_that_ships_once_is_no_saving(tmp_path):
@@ -57,9 +56,7 @@ def test_relocatable_code_that_ships_once_is_no_saving(tmp_path):
 def test_the_advice_says_when_the_debug_data_is_vendored(tmp_path):
     members = {"demo.libs/libz.so.1": elf({".debug_info": noise(100_000)})}
     (how,) = inspect(wheel(tmp_path, members)).savings["how"]
-    assert how.endswith(
-        "kB is in vendored libraries: strip those with `auditwheel repair --strip`."
-    )
+    assert "auditwheel repair --strip" in how
 
 
 def test_a_wheel_compared_with_itself(tmp_path):
@@ -67,8 +64,7 @@ def test_a_wheel_compared_with_itself(tmp_path):
     view = compare(path, path)
     assert view.members.select("change", "download_delta").rows() == [("same", 0)] * 2
     assert view.gpus.is_empty()
-    assert view.to_text(200).split("\n\n")[0] == "The two wheels are the same, byte for byte."
-    assert not any(isinstance(block, Chart | Table) for block in view.blocks())
+    assert not any(isinstance(block, Chart) for block in view.blocks())
 
 
 def test_an_architecture_that_some_kernels_need_is_no_saving(tmp_path):
@@ -119,55 +115,63 @@ def test_different_files_do_not_match_and_none_is_lost(tmp_path):
     }
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
-        (
-            {"d/_x.so": cuda_library(fatbin("sm_80", size=100_000))},
-            {"d/_x.so": cuda_library(fatbin("sm_80", size=1_100_000))},
-            "GPU code +1.0 MB. `d/_x.so` adds 1.0 MB with the same architectures.",
-        ),
-        (
-            {"d/_x.so": cuda_library("sm_80")},
-            {"d/_x.so": cuda_library("sm_80", fatbin("compute_90", size=1_000_000))},
-            "adds 1.0 MB: it adds sm_90 PTX.",
-        ),
-        (
-            {"d/_x.so": elf({".debug_info": noise(1_000_000)})},
-            {"d/_x.so": elf({})},
-            "demo 1.1 is 1.0 MB smaller than 1.0",
-        ),
-        (
-            {"d/x.py": ""},
-            {f"d/.dylibs/lib{n}.dylib": elf({".text": noise(500_000, n)}) for n in "ab"},
-            "`d/.dylibs/` adds 1.0 MB in 2 vendored libraries.",
-        ),
-        (
-            {"d/_x.so": elf({".hip_fatbin": bundle({"gfx90a": 9, "gfx942": 9})})},
-            {"d/_x.so": elf({".hip_fatbin": bundle({"gfx90a": 9})})},
-            "ROCm targets removed: gfx942.",
-        ),
-        ({"d/x.py": "a"}, {"d/x.py": "a"}, "the same, byte for byte."),
-    ],
-    ids=range(6),
-)
-def test_the_headline_explains_the_change(tmp_path, old, new, said):
+def library(*containers):
+    return {"d/_x.so": cuda_library(*containers)}
+
+
+def rocm(*targets):
+    return {"d/_x.so": elf({".hip_fatbin": bundle(dict.fromkeys(targets, 9))})}
+
+
+def builds(older, newer):
+    return {"d/x_cu11.so": cuda_library(older), "d/x_cu12.so": cuda_library(newer)}
+
+
+PAIRS = [
+    (library(fatbin("sm_80", size=100_000)), library(fatbin("sm_80", size=1_100_000))),
+    (library("sm_70 sm_80"), library("sm_80", fatbin("compute_90", size=1_000_000))),
+    ({"d/_x.so": elf({".debug_info": noise(1_000_000)})}, {"d/_x.so": elf({})}),
+    ({"d/x.py": ""}, {f"d/.dylibs/lib{n}.dylib": elf({".text": noise(500_000, n)}) for n in "ab"}),
+    ({"d/x.py": ""}, {"d/_x.so": elf({".debug_info": noise(1_000_000)})}),
+    (rocm("gfx90a", "gfx942"), rocm("gfx90a")),
+    (builds("sm_70", "sm_70"), builds("sm_70", "sm_75")),
+    (library("sm_90"), {"d/_x.so": cuda_library("sm_90")[:-9]}),
+    ({"d/x.py": "a"}, {"d/x.py": "a"}),
+]
+
+
+def stored(folder, members, name=NAME):
+    """Without compression, so that sizes do not depend on zlib's release."""
+    return wheel(folder, members, name, zipfile.ZIP_STORED)
+
+
+@pytest.mark.parametrize(("old", "new"), PAIRS, ids=range(len(PAIRS)))
+def test_the_changes_add_up(tmp_path, old, new):
     paths = wheel(tmp_path, old), wheel(tmp_path, new, NEXT)
     view = compare(*paths)
-    assert said in view.headline
-    assert said.split()[-1] in view.to_text()
     assert view.parts["download_delta"].sum() == paths[1].stat().st_size - paths[0].stat().st_size
     assert view.members["download_delta"].abs().is_sorted(descending=True)
+    for part, delta in view.parts.select("part", "download_delta").rows():
+        assert part == "zip headers" or view.rows({"part": part})["delta"].sum() == delta
 
 
-def test_the_example():
-    tables = sample.saved("contents")
-    view = Compare(tables, *tables.inspected["sha256"])
-    assert "libmpi-be7d6c8e.so.12` (11.6 MB) is new" in view.headline
-    assert view.rows({"part": "GPU code"})["path"][0].endswith("cuda_compat_cxxabi.so")
-    assert view.rows({"kind": "ptx", "arch": "sm_90"}).height == 2
-    with pytest.raises(CiwheelsError, match="Name one wheel"):
-        Inspect(tables)
+def test_the_wording_of_compare(tmp_path, golden):
+    example = sample.saved("contents")
+    views = [compare(stored(tmp_path, old), stored(tmp_path, new, NEXT)) for old, new in PAIRS]
+    whole = Compare(example, *example.inspected["sha256"])
+    golden("compare", whole, *views[6:8], *(view.headline for view in views[:6] + views[8:]))
+
+
+def test_the_wording_of_inspect(tmp_path, golden):
+    limited = library("sm_75 sm_80 compute_80") | {"d/b.so": cuda_library("sm_80 compute_90")}
+    wheels = [
+        limited,
+        builds("sm_70 sm_80", "sm_80 compute_90"),
+        rocm("gfx90a", "gfx1100"),
+        {"d/_x.so": elf({".debug_info": noise(90_000)}), "d/bad.so": noise(50), "d/k.cu": ""},
+    ]
+    views = [inspect(stored(tmp_path, members)) for members in wheels]
+    golden("inspect", cw.example().inspect(version="3.0.0"), *views)
 
 
 @pytest.mark.parametrize("version", ["5.8", None])
@@ -178,6 +182,6 @@ def test_charts_draw_and_keep_names_as_text(tmp_path, version):
     drawn = ""
     for view in (inspect(old), inspect(new), compare(old, new)):
         for chart in (block for block in view.blocks() if isinstance(block, Chart)):
-            drawn += vl_convert.vegalite_to_svg(json.dumps(chart.build().to_dict()), version)
-    for text in ("d/&lt;b&gt;'+datum.x+'.so", "A100, A30 (8.0)", "sm_80 PTX"):
+            drawn += vl_convert.vegalite_to_svg(json.dumps(draw(chart).to_dict()), version)
+    for text in ("d/&lt;b&gt;'+datum.x+'.so", "through PTX", "GPU code"):
         assert text in drawn

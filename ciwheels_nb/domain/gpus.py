@@ -24,14 +24,8 @@ class Gpu:
         return int(self.capability.replace(".", ""))
 
 
-def known() -> list[Gpu]:
-    """Oldest first."""
-    return [Gpu(**fields) for fields in knowledge.read("gpus")["gpu"]]
-
-
-def tegra() -> list[int]:
-    """The architectures of NVIDIA's Arm boards."""
-    return list(knowledge.read("gpus")["tegra"])
+KNOWN = [Gpu(**fields) for fields in knowledge.read("gpus")["gpu"]]  # oldest first
+TEGRA: list[int] = knowledge.read("gpus")["tegra"]  # the architectures of NVIDIA's Arm boards
 
 
 def for_jetson(filename: str | None) -> bool:
@@ -41,9 +35,9 @@ def for_jetson(filename: str | None) -> bool:
 def able_to_install(filename: str | None) -> list[Gpu]:
     """Some GPUs come only with an Arm processor, and Jetson boards only with Linux too."""
     if for_jetson(filename):
-        return known()
+        return KNOWN
     arm = (filename or "").endswith("arm64.whl")
-    return [gpu for gpu in known() if not gpu.arm or (arm and gpu.number not in tegra())]
+    return [gpu for gpu in KNOWN if not gpu.arm or (arm and gpu.number not in TEGRA)]
 
 
 def runs(gpu: Gpu, target: Target) -> bool:
@@ -60,7 +54,7 @@ def runs(gpu: Gpu, target: Target) -> bool:
     number, suffix = int(match[1]), match[2]
     if kind == "ptx" and not suffix:
         return number <= gpu.number
-    if gpu.sass or number in tegra():
+    if gpu.sass or number in TEGRA:
         return number in gpu.sass
     if suffix == "a":
         return number == gpu.number

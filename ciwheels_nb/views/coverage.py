@@ -14,7 +14,6 @@ from ..analysis.contents import gpus
 from ..analysis.grids import grids
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
-from ..domain.gpus import LEVELS
 from ..domain.labels import DIMENSIONS, cell_label, cell_labels
 from ..domain.schema import AXES
 from ..domain.tables import Tables
@@ -23,6 +22,7 @@ from ..domain.words import count, listing, natural, shorten
 from . import heatmap
 from .blocks import Bars, Block, Bullets, Code, Grid, Heading, Note, Table, Text
 from .changes import changes
+from .gpus import gpu_blocks, runs_on
 from .phrases import ONE_AT_A_TIME, pull_sentences
 from .reasons import reasons
 from .view import Point, View, notes
@@ -212,7 +212,7 @@ class Coverage(View):
             started=False, run_key=grid["run_key"] or 0
         ).height:
             yield f"{count(waiting, 'more matrix', 'more matrices')} never started."
-        yield _gpu_span(self.gpus.filter(version=grid["version"] or ""))
+        yield runs_on(_by_build(self.gpus.filter(version=grid["version"] or "")))
 
     def _of_many_grids(self) -> Iterator[str]:
         shown, found = self._newest_grids, self._cells
@@ -325,17 +325,7 @@ class Coverage(View):
         """The GPUs of the release, and how it and the ones before it changed."""
         if self.gpus.height:
             title = "The GPUs that {} {} runs on".format(*self.gpus.select(RELEASE).row(0))
-            yield Grid(
-                title,
-                self._gpu_squares,
-                ["frame", "gpu"],
-                "Kernels compiled at run time cannot be seen.",
-            )
-            names = (
-                pl.col("gpu").str.extract("^[^,]*", 0).unique(maintain_order=True).str.join(", ")
-            )
-            groups = self.gpus.group_by("filename", "build", "support", maintain_order=True)
-            yield Table(groups.agg(GPUs=names), "GPUs", 8)
+            yield from gpu_blocks(_by_build(self.gpus), title)
         order = pl.col("order").filter(version=self._grid["version"]).max()
         up_to_now = self._releases.filter(pl.col("order") <= order, project=self._grid["project"])
         recent = select.among(self.changes, "version", up_to_now)
@@ -350,21 +340,6 @@ class Coverage(View):
             yield Table(
                 recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES
             )
-
-    def _gpu_squares(self) -> pl.DataFrame:
-        """Wheels that differ only in their Python share a row, which shows the worst of them."""
-        build = cell_labels(self.gpus, [axis for axis in AXES if axis not in DIMENSIONS["python"]])
-        x = pl.format("{} ({})", pl.col("gpu").str.extract("^[^,]*", 0), "capability")
-        rows = self.gpus.sort(pl.col("capability").cast(float), maintain_order=True)
-        rows = self.gpus.with_columns(
-            y=pl.concat_str(build, "build", separator=", ", ignore_nulls=True),
-            x=x.cast(pl.Enum(rows.select(x.unique(maintain_order=True)).to_series())),
-            state="support",
-            tip="gpu",
-            frame=pl.lit("gpus"),
-        )
-        worst_last = rows.sort(_STATE.cast(pl.Enum(LEVELS)), maintain_order=True)
-        return worst_last.unique(["x", "y"], keep="last", maintain_order=True)
 
     def _release_squares(self, shown: pl.DataFrame) -> pl.DataFrame:
         versions = list(dict.fromkeys([shown["before"][0], *shown["version"]]))
@@ -480,18 +455,12 @@ def _untested(found: pl.DataFrame, *, whole: bool) -> str:
     return ""
 
 
-def _gpu_span(support: pl.DataFrame) -> str:
-    """From the oldest GPU that any inspected wheel serves, to the newest."""
-    name = pl.col("gpu").str.extract("^[^,]*", 0)
-    each = support.group_by(name, pl.col("capability").cast(float)).agg(
-        runs=(pl.col("support") != "none").any()
+def _by_build(support: pl.DataFrame) -> pl.DataFrame:
+    """Wheels that differ only in their Python are one `build`."""
+    label = cell_labels(support, [axis for axis in AXES if axis not in DIMENSIONS["python"]])
+    return support.with_columns(
+        build=pl.concat_str(label, "build", separator=", ", ignore_nulls=True)
     )
-    each = each.sort("capability", "gpu").filter(pl.col("runs").cum_sum() > 0)
-    if each.is_empty():
-        return ""
-    runs, without = each.filter("runs")["gpu"], each.filter(~pl.col("runs"))["gpu"]
-    but = f", but not for {listing(without)}" if len(without) else ""
-    return f"The wheels inspected have CUDA code for {runs[0]} to {runs[-1]}{but}."
 
 
 def _grouped_reasons(found: pl.DataFrame) -> list[str]:

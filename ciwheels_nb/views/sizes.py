@@ -410,7 +410,7 @@ class Sizes(View):
 
     def _explained(self, row: Row) -> Iterator[Block]:
         """What changed inside a wheel. Both sides are fetched, unless they are at hand."""
-        from .contents.compare import Compare
+        from .compare import Compare
 
         tables = self._all.tables
         pair = pl.concat(

@@ -1,134 +1,114 @@
 """What changed between two wheels, by member, part and architecture."""
 
+from typing import Any
+
 import polars as pl
 
-from ...domain import words
+from ...domain import knowledge
 from ...domain.tables import Tables
 from . import parts as contents
 from .parts import DOWNLOAD
 
-# What differs in the name of the same file between releases, Pythons and repairs.
-_NOISE = {
-    r"^[^/]+\.(dist-info|data)/": "*.$1/",
-    r"\.(cpython-|cp\d|abi3|pypy|graalpy)[^/.]*\.(so|pyd|pyc)$": ".$2",
-    r"([-.][0-9a-f]{8,32})+((\.[\w-]+)*\.(so|dll|dylib))": "$2",  # auditwheel's and delvewheel's
-    r"[-.]\d+(\.\d+)*\.(so|dylib|dll)": ".$2",
-    r"\.so(\.\d\w*)+$": ".so",
-}
-_DELTA = (DOWNLOAD - pl.col("old_download_bytes")).alias("download_delta")
+DELTA = pl.col("download_delta")
 
 
 def members(old: Tables, new: Tables) -> pl.DataFrame:
     """A row for each member of either wheel, largest change first.
 
-    `change` is added, removed, changed or same. `architectures` says how a library's GPU code
-    differs, where both wheels were read.
+    `change` is added, removed, changed or same. `added_code` and `dropped_code` list the GPU
+    targets that a library gained and lost, where it has GPU code and was read in both wheels.
     """
     before = _keyed(old, new).rename(lambda name: name if name == "key" else f"old_{name}")
     both = _keyed(new, old).join(before, on="key", how="full", coalesce=True)
-    same = (pl.col("crc") == pl.col("old_crc")) & (pl.col("bytes") == pl.col("old_bytes"))
-    targets = pl.struct("old_targets", "targets").map_elements(_targets_change, pl.String)
-    read = pl.col("format").is_not_null() & pl.col("old_format").is_not_null()
-    with_code = both.filter(read, pl.coalesce("targets", "old_targets").is_not_null())
-    frame = both.join(with_code.select("key", architectures=targets), on="key", how="left").select(
+    is_same = (pl.col("crc") == pl.col("old_crc")) & (pl.col("bytes") == pl.col("old_bytes"))
+    was, now = pl.col("old_targets"), pl.col("targets")
+    with_code = pl.when(was.list.len() + now.list.len() > 0)
+    frame = both.select(
         pl.coalesce("path", "old_path"),
         pl.coalesce("kind", "old_kind"),
-        pl.when(pl.col("old_path").is_null())
-        .then(pl.lit("added"))
-        .when(pl.col("path").is_null())
-        .then(pl.lit("removed"))
-        .when(same)
+        _added_or_removed("old_path", "path")
+        .when(is_same)
         .then(pl.lit("same"))
         .otherwise(pl.lit("changed"))
         .alias("change"),
         pl.col("bytes", "old_download_bytes", "download_bytes").fill_null(0),
-        "architectures",
-        "old_path",
+        added_code=with_code.then(now.list.set_difference(was)),
+        dropped_code=with_code.then(was.list.set_difference(now)),
+        old_path="old_path",
     )
-    return _largest_first(frame.insert_column(6, _DELTA), "path", "change")
+    return _largest_first(_with_delta(frame), "path", "change")
 
 
 def parts(old: Tables, new: Tables) -> pl.DataFrame:
     """The changes add up to the change in the size of the file."""
-    before, after = map(contents.breakdown, (old, new))
-    return _largest_first(_side_by_side(before, after, ["part"]), "part")
+    both = _side_by_side(contents.breakdown(old), contents.breakdown(new), "part")
+    return _largest_first(_with_delta(both), "part")
 
 
 def architectures(old: Tables, new: Tables) -> pl.DataFrame:
-    before, after = map(contents.architectures, (old, new))
-    on = ["kind", "arch"]
-    marked = [
-        frame.join(other, on=on, how="anti").select(*on, change=pl.lit(word))
-        for frame, other, word in ((after, before, "added"), (before, after, "removed"))
-    ]
-    frame = _side_by_side(before, after, on).join(pl.concat(marked), on=on, how="left")
-    return contents.by_architecture(frame)
+    both = _side_by_side(contents.architectures(old), contents.architectures(new), "kind", "arch")
+    change = both.select(change=_added_or_removed("old_download_bytes", "download_bytes"))
+    return contents.by_architecture(_with_delta(both).hstack(change))
 
 
-def movers(members: pl.DataFrame) -> pl.DataFrame:
-    """Of `members(...)`, the files that moved the size, with each vendored folder as one."""
-    folder = pl.col("path").str.extract(r"^(.*\.(?:dy)?libs/)")
-    vendored = pl.col("kind") == "vendored"
-    frame = (
-        members.filter(pl.col("download_delta") != 0)
-        .group_by(pl.coalesce(pl.when(vendored).then(folder), "path").alias("place"))
-        .agg(
-            pl.col("download_delta").sum(),
-            pl.all().exclude("download_delta").first(),
-            files=pl.len(),
-        )
-        .with_columns(path=pl.when(pl.col("files") > 1).then("place").otherwise("path"))
+def within_part(old: Tables, new: Tables, part: str) -> pl.DataFrame:
+    """The change in one part of the download, by member."""
+    before, after = (
+        contents.by_member(wheel.members).filter(part=part).join(_keyed(wheel, other), on="path")
+        for wheel, other in ((old, new), (new, old))
     )
-    columns = ["path", "kind", "change", "files", "download_delta", "architectures"]
-    return _largest_first(frame[columns], "path")
+    paths = pl.concat([before, after]).unique("key", keep="last").select("path", "key")
+    both = paths.join(_side_by_side(before, after, "key"), on="key").drop("key")
+    return _largest_first(_with_delta(both), "path")
 
 
-def within(members: pl.DataFrame, old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The change by member in one part or architecture, given its cost by path in each wheel."""
-    renamed = members.select("path", "old_path").drop_nulls().unique("old_path")
-    before = old.with_columns(pl.col("path").replace(renamed["old_path"], renamed["path"]))
-    return _largest_first(_side_by_side(before, new, ["path"]), "path")
-
-
-def target_name(kind: str, arch: str) -> str:
-    """'sm_90', 'sm_90 PTX', 'gfx942'."""
-    return arch if kind in ("sass", "hip") else f"{arch} {kind.upper()}"
+def by_place(members: pl.DataFrame) -> pl.DataFrame:
+    """Of `members(...)`, those that moved the size. A vendored folder counts as one."""
+    folder = pl.col("path").str.extract(r"^(.*\.(?:dy)?libs/)")
+    places = (
+        members.filter(DELTA != 0)
+        .group_by(place=pl.coalesce(folder, "path"))
+        .agg(DELTA.sum(), pl.exclude("download_delta").first(), files=pl.len())
+    )
+    return _largest_first(places, "place")
 
 
 def _keyed(wheel: Tables, other: Tables) -> pl.DataFrame:
-    """Members match by path, and the rest by their path without its noise, in order."""
-    loose = pl.col("path")
-    for pattern, replacement in _NOISE.items():
-        loose = loose.str.replace(pattern, replacement)
-    exact = pl.col("path").is_in(other.members["path"].implode())
-    name = pl.when(exact).then("=" + pl.col("path")).otherwise("~" + loose)
-    targets = wheel.gpu_code.group_by("path").agg(targets=pl.struct("kind", "arch"))
+    """Members with a `key` to match by: their path, or else the part that outlasts a release.
+
+    `targets` is null for a member that was not read as a binary.
+    """
+    path = lasting = pl.col("path")
+    for pattern, replacement in knowledge.read("contents")["renames"].items():
+        lasting = lasting.str.replace(pattern, replacement)
+    name = pl.when(path.is_in(other.members["path"].implode())).then(path).otherwise("~" + lasting)
+    suffix = pl.col("kind").replace_strict({"ptx": " PTX", "lto": " LTO"}, default="")
+    code = contents.by_architecture(wheel.gpu_code)
+    targets = code.group_by("path").agg(targets=pl.col("arch") + suffix)
     return (
-        wheel.members.sort("path", "bytes")
-        .with_columns(key=name)
-        .with_columns(key=pl.format("{}:{}", pl.int_range(pl.len()).over("key"), "key"))
-        .join(targets, on="path", how="left")
+        wheel.members.join(targets, on="path", how="left")
+        .sort("path", "bytes")
+        .with_columns(
+            key=pl.format("{}:{}", pl.int_range(pl.len()).over(name), name),
+            targets=pl.when(pl.col("format").is_not_null()).then(pl.col("targets").fill_null([])),
+        )
     )
 
 
-def _targets_change(sides: dict[str, list[dict[str, str]] | None]) -> str:
-    old, new = ({target_name(**target) for target in side or []} for side in sides.values())
-    changes = [
-        f"{verb} {words.listing(sorted(names, key=words.natural), 4)}"
-        for verb, names in (("adds", new - old), ("drops", old - new))
-        if names
-    ]
-    return "; ".join(changes) or "same"
+def _added_or_removed(old: str, new: str) -> Any:
+    added = pl.when(pl.col(old).is_null()).then(pl.lit("added"))
+    return added.when(pl.col(new).is_null()).then(pl.lit("removed"))
 
 
-def _side_by_side(old: pl.DataFrame, new: pl.DataFrame, on: list[str]) -> pl.DataFrame:
-    return (
-        old.select(*on, old_download_bytes=DOWNLOAD)
-        .join(new.select(*on, DOWNLOAD), on=on, how="full", coalesce=True)
-        .fill_null(0)
-        .with_columns(_DELTA)
-    )
+def _side_by_side(old: pl.DataFrame, new: pl.DataFrame, *on: str) -> pl.DataFrame:
+    before = old.select(*on, old_download_bytes=DOWNLOAD)
+    return before.join(new.select(*on, DOWNLOAD), on=on, how="full", coalesce=True)
+
+
+def _with_delta(frame: pl.DataFrame) -> pl.DataFrame:
+    sizes = frame.with_columns(pl.col("old_download_bytes", "download_bytes").fill_null(0))
+    return sizes.with_columns(download_delta=DOWNLOAD - pl.col("old_download_bytes"))
 
 
 def _largest_first(frame: pl.DataFrame, *then: str) -> pl.DataFrame:
-    return frame.sort(-pl.col("download_delta").abs(), *then)
+    return frame.sort(-DELTA.abs(), *then)

@@ -6,7 +6,7 @@ kernels have no code for the GPU, and others have) and none.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -20,7 +20,6 @@ Groups = list[set[Target]]  # what each group of a library's kernels was built f
 SUPPORT = dict.fromkeys(
     ["sha256", "build", "gpu", "capability", "support", "limited_by"], pl.String
 )
-CHANGES = dict.fromkeys(["gpu", "capability", "build", "before", "after", "change"], pl.String)
 _BUILD = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(\d\d(?:[._]?\d)?)(?!\d)", re.IGNORECASE)
 _ARCH = re.compile(r"(?<![a-z])sm_?\d{2,3}[af]?(?![a-z0-9])", re.IGNORECASE)
 
@@ -37,7 +36,7 @@ def support(tables: Tables) -> pl.DataFrame:
     rows = []
     for (sha256,), code in tables.gpu_code.sort("sha256").group_by("sha256", maintain_order=True):
         machines = gpus.able_to_install(filenames.get(sha256))
-        for build, libraries in _builds(_libraries(code)):
+        for build, libraries in _builds(_libraries(code)).items():
             levels = {path: _levels(groups, machines) for path, groups in libraries.items()}
             own = [path for path in levels if (sha256, path) not in vendored] or list(levels)
             for index, gpu in enumerate(machines):
@@ -47,10 +46,15 @@ def support(tables: Tables) -> pl.DataFrame:
 
 
 def best(support: pl.DataFrame) -> pl.DataFrame:
-    """Of `support(...)`, one row for each wheel and GPU: that of the build that serves it best."""
-    rank = pl.col("support").cast(pl.Enum(LEVELS)).to_physical()
-    each = support.group_by("sha256", "gpu", maintain_order=True)
-    return each.agg(pl.all().get(rank.arg_min())).select(support.columns)
+    """Of `support(...)`, one row for each GPU: that of the build that serves it best."""
+    each = support.group_by("gpu", maintain_order=True)
+    return each.agg(pl.all().get(_rank("support").arg_min()))
+
+
+def worst(support: pl.DataFrame) -> pl.DataFrame:
+    """One row for each build and GPU. Of several wheels of one build, the worst counts."""
+    each = support.group_by("build", "gpu", maintain_order=True)
+    return each.agg(pl.all().get(_rank("support").arg_max()))
 
 
 def changes(tables: Tables, old: str, new: str) -> pl.DataFrame:
@@ -61,40 +65,47 @@ def changes(tables: Tables, old: str, new: str) -> pl.DataFrame:
     it. A wheel that was read only in part gives no rows: what it seems to lack may be in the rest.
     """
     pair = pl.col("sha256").is_in([old, new])
-    if tables.inspected.filter(pair, pl.col("problems").list.len() > 0).height:
-        return pl.DataFrame(schema=CHANGES)
-    found = support(tables.having(gpu_code=tables.gpu_code.filter(pair)))
-    before, after = (_by_gpu(found.filter(sha256=key)) for key in (old, new))
-    rows = []
-    for gpu in gpus.known():
-        was, now = before.get(gpu.names, {None: "none"}), after.get(gpu.names, {None: "none"})
-        if before and after and (gpu.names in before) != (gpu.names in after):
-            continue  # an Arm machine, between wheels for different processors
-        differing = []
-        for build in was:
-            change = _change(was[build], now[build]) if build in now else None
-            if change == "lost" or (change and build is None):
-                differing.append((gpu.names, gpu.capability, build, was[build], now[build], change))
-        losses = [row for row in differing if row[-1] == "lost"]
-        rows += (losses or differing)[:1]
-    return pl.DataFrame(rows, schema=CHANGES, orient="row")
+    is_whole = tables.inspected.filter(pair, pl.col("problems").list.len() > 0).is_empty()
+    found = support(tables.having(gpu_code=tables.gpu_code.filter(pair, is_whole)))
+    keys = ["gpu", "capability", "build"]
+
+    def levels(sha256: str, name: str) -> pl.DataFrame:
+        """In the wheel as a whole, with no `build`; and then in each build."""
+        own = found.filter(sha256=sha256)
+        whole = best(own).with_columns(build=pl.lit(None, pl.String))
+        rows = pl.concat([whole, own.drop_nulls("build")], how="diagonal")
+        return rows.select(*keys, pl.col("support").alias(name))
+
+    before, after = levels(old, "before"), levels(new, "after")
+    # A wheel without CUDA code has no rows, and runs on no GPU. Otherwise a GPU is missing on one
+    # side only where the wheels are for different processors, and it is not compared.
+    how: Any = "inner" if before.height and after.height else "full"
+    both = before.join(after, keys, how, nulls_equal=True, coalesce=True, maintain_order="left")
+    was, now = _rank("before"), _rank("after")
+    change = (
+        pl.when(pl.max_horizontal(was, now) == LEVELS.index("ptx"))
+        .then(pl.col("after").replace({"native": "now native", "ptx": "now through PTX"}))
+        .when(now > was)
+        .then(pl.lit("lost"))
+        .otherwise(pl.lit("gained"))
+    )
+    lost = pl.col("change") == "lost"
+    return (
+        both.with_columns(pl.col("before", "after").fill_null("none"))
+        .with_columns(change=change)
+        .filter(was != now, lost | pl.col("build").is_null())
+        .sort(
+            pl.col("capability").cast(float),
+            ~lost,
+            pl.col("build").is_not_null(),
+            maintain_order=True,
+        )
+        .unique("gpu", keep="first", maintain_order=True)
+    )
 
 
-def _by_gpu(support: pl.DataFrame) -> dict[str, dict[str | None, str]]:
-    """Each GPU's level in the wheel as a whole, under None, and then in each build."""
-    levels: dict[str, dict[str | None, str]] = defaultdict(dict)
-    whole = best(support).with_columns(build=pl.lit(None, pl.String))
-    for gpu, build, level in pl.concat([whole, support]).select("gpu", "build", "support").rows():
-        levels[gpu][build] = level
-    return dict(levels)
-
-
-def _change(was: str, now: str) -> str | None:
-    if was == now:
-        return None
-    if {was, now} == {"native", "ptx"}:
-        return "now native" if now == "native" else "now through PTX"
-    return "lost" if LEVELS.index(now) > LEVELS.index(was) else "gained"
+def _rank(column: str) -> pl.Expr:
+    return pl.col(column).cast(pl.Enum(LEVELS)).to_physical()
 
 
 def _libraries(code: pl.DataFrame) -> dict[str, Groups]:
@@ -119,15 +130,15 @@ def _family(path: str, paths: set[str]) -> str:
     return _ARCH.sub("sm*", plain if plain in paths else path)
 
 
-def _builds(libraries: dict[str, Groups]) -> Iterator[tuple[str | None, dict[str, Groups]]]:
+def _builds(libraries: dict[str, Groups]) -> dict[str | None, dict[str, Groups]]:
     """Libraries named for different CUDA versions are alternatives; the others are in each."""
-    versions = {path: _cuda_version(path) for path in libraries}
-    builds = sorted(set(filter(None, versions.values())), key=natural)
-    if len(builds) > 1:
-        for build in builds:
-            yield build, {p: g for p, g in libraries.items() if versions[p] in (build, None)}
-    elif libraries:
-        yield None, libraries
+    builds = sorted(set(filter(None, map(_cuda_version, libraries))), key=natural)
+    if len(builds) < 2:
+        return {None: libraries} if libraries else {}
+    return {
+        build: {path: libraries[path] for path in libraries if _cuda_version(path) in (build, None)}
+        for build in builds
+    }
 
 
 def _cuda_version(path: str) -> str | None:

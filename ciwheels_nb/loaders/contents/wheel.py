@@ -14,7 +14,7 @@ from ...domain.tables import Tables
 from .. import cache
 from . import archive, members
 from .binary import Row
-from .members import NOT_READ as NOT_READ
+from .members import NOT_READ
 
 READER = 3  # part of the cache key: raise it when the same wheel gives other rows
 

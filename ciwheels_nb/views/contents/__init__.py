@@ -1,1 +1,0 @@
-"""The views of one wheel, and of two."""
