@@ -18,7 +18,7 @@ from contents_wheels import (
 from ciwheels_nb import inspect
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.loaders.contents import locate, read
+from ciwheels_nb.loaders.contents import read, wheels_at
 
 SECTIONS = {
     ".text": bytes(500_000),  # scaling by the member's ratio would be far out
@@ -214,7 +214,7 @@ def test_fuzzed_binaries_give_a_whole_or_a_partial_answer(tmp_path, seed):
 def test_fuzzed_wheels_give_an_answer_or_an_error(tmp_path, seed):
     rng = random.Random(seed)
     path = wheel(tmp_path, BINARIES)
-    data, row, refused = path.read_bytes(), locate(path), 0
+    data, row, refused = path.read_bytes(), wheels_at(path), 0
     for _ in range(300):
         path.write_bytes(mutated(data, rng))
         try:

@@ -9,7 +9,7 @@ import ciwheels_nb as cw
 from ciwheels_nb import compare, inspect
 from ciwheels_nb.domain.errors import CiwheelsError
 from ciwheels_nb.loaders import installers
-from ciwheels_nb.loaders.contents import locate, read
+from ciwheels_nb.loaders.contents import read, wheels_at
 
 MEMBERS = {
     "demo/a.so": cuda_library("sm_80 compute_80"),
@@ -57,7 +57,7 @@ def index(tmp_path, monkeypatch):
 
 
 def test_the_row_gains_its_hash_and_size(path):
-    row = read(locate(path)).wheels.row(0, named=True)
+    row = read(wheels_at(path)).wheels.row(0, named=True)
     assert row["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert (row["bytes"], row["version"], row["python"]) == (path.stat().st_size, "1.0", "3.12")
 
@@ -75,7 +75,7 @@ def test_a_member_list_costs_three_requests_however_long(tmp_path):
 @pytest.mark.parametrize(("stated", "cost"), [(0, 1), (-7, 2), (7, 2), (10**9, 2)])
 def test_a_size_from_the_index_saves_a_request_and_a_wrong_one_does_no_harm(path, stated, cost):
     with served({f"/{NAME}": path.read_bytes()}) as (url, requests):
-        row = locate(f"{url}/{NAME}").with_columns(bytes=path.stat().st_size + stated)
+        row = wheels_at(f"{url}/{NAME}").with_columns(bytes=path.stat().st_size + stated)
         tables = read(row, binaries=False)
     assert tables.inspected["bytes"].item() == path.stat().st_size
     assert (tables.members.height, len(requests)) == (len(MEMBERS), cost)
@@ -192,7 +192,7 @@ def test_keywords_choose_among_a_release(spec, axes, chosen):
 )
 def test_an_open_choice_lists_the_choices(spec, axes, message):
     with pytest.raises(CiwheelsError, match=message):
-        locate(spec, **axes)
+        inspect(spec, **axes)
 
 
 def test_a_renamed_wheel_is_still_read(path):
@@ -224,7 +224,7 @@ def test_a_local_wheel_is_compared_with_its_counterpart_in_a_release(tmp_path):
 
 def test_a_row_without_an_address(path):
     with pytest.raises(CiwheelsError, match="address is unknown"):
-        read(locate(path).with_columns(url=pl.lit(None, pl.String)))
+        read(wheels_at(path).with_columns(url=pl.lit(None, pl.String)))
 
 
 def test_an_artifact_on_github(path, tmp_path, monkeypatch):
