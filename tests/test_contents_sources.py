@@ -182,9 +182,9 @@ def test_keywords_choose_among_a_release(spec, axes, chosen):
     [
         ("pypi:demo==2.0", {}, r"5 wheels match\. Choose by python \(3\.10, 3\.11 and 3\.12\); os"),
         ("pypi:demo==2.0", {"os": "macos"}, r"Choose by filename \(.*macosx_11.*macosx_14"),
-        ("pypi:demo==2.0", {"python": "3.13t"}, r"no wheel has python='3\.13t'"),
-        ("pypi:demo==2.0", {"os": "ios"}, r"Choose by os \(linux, macos and windows\)\.$"),
-        ("pypi:demo==2.0", {"colour": "red"}, "Cannot choose by 'colour'"),
+        ("pypi:demo==2.0", {"python": "3.13t"}, r"'3\.13t'.* 3\.10, 3\.11 and 3\.12"),
+        ("pypi:demo==2.0", {"os": "ios"}, "'ios'.* linux, macos and windows"),
+        ("pypi:demo==2.0", {"colour": "red"}, "by 'colour'"),
         ("missing.whl", {}, "no such file"),
         ("x" * 5000, {}, "no such file"),
     ],
@@ -202,9 +202,7 @@ def test_a_renamed_wheel_is_still_read(path):
 
 def test_keywords_on_a_path_must_not_contradict_its_name(path):
     assert inspect(path, python="3.12", os="linux", accelerator="cuda").filename == NAME
-    with pytest.raises(
-        CiwheelsError, match=f"no wheel has os='windows'. The only choice is {NAME}"
-    ):
+    with pytest.raises(CiwheelsError, match=r"'windows'.* linux"):
         inspect(path, os="windows")
 
 

@@ -124,6 +124,7 @@ def axes(rows):
         ),
         ("{interpreter: ['3.9 3.10 3.14t', 'pypy3.10 graalpy3.11']}", "macos-15", ["macos"] * 2),
         ("{os: [ubuntu-22.04, ubuntu-24.04]}", "${{ matrix.os }}", ["linux"] * 2),
+        ("{os: [windows-11-vs2026-arm]}", "${{ matrix.os }}", ["windows aarch64"]),
         ("{os: [big-box, small-box]}", "${{ matrix.os }}", [""] * 2),
         (
             "{os: [depot-ubuntu-24.04, depot-ubuntu-24.04-arm-8]}",

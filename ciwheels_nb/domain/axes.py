@@ -21,7 +21,7 @@ _WHEEL = re.compile(r"([^-]*)-([^-+]*)(?:\+([^-]*))?(?:-[^-]*)??-([^-]*)-([^-]*)
 _ASCII_LOWER = {code: code + 32 for code in range(65, 91)}  # str.lower can change a length
 _SETTINGS = ("text", "rank", "keep", "version")
 _FULL = "accelerator_full_version"
-_SPELLED = ("python", "implementation", "os", "libc", "arch", "accelerator")
+_SPELLED = ("python", "implementation", "os", "libc", "arch", "runner_arch", "accelerator")
 
 
 class _Reading(NamedTuple):

@@ -97,8 +97,9 @@ class Compare(View):
         if row["added_code"] is None:
             return f"`{row['path']}` {moved}."
         code = {"with": row["added_code"], "without": row["dropped_code"]}
-        said = [f"now {word} {words.listing(names, 4)}" for word, names in code.items() if names]
-        return f"`{row['path']}` {moved}, {words.listing(said) or 'with the same architectures'}."
+        said = [f"{word} {words.listing(names, 4)}" for word, names in code.items() if names]
+        how = f"now {words.listing(said)}" if said else "with the same architectures"
+        return f"`{row['path']}` {moved}, {how}."
 
     def _of_gpus(self) -> str:
         if self.problems.height:

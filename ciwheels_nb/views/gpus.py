@@ -49,7 +49,7 @@ def gpu_blocks(support: pl.DataFrame, title: str) -> Iterator[Block]:
             {"build": build} | {WAYS[level]: names or None for level, names in _spans(own).items()}
             for (build,), own in builds.items()
         ]
-        yield Table(pl.DataFrame(rows), title)
+        yield Table(pl.DataFrame(rows), "How each build runs")
     yield from (Note(text) for level, text in _MEANINGS.items() if level in support["support"])
 
 
@@ -65,7 +65,8 @@ def _spans(support: pl.DataFrame) -> dict[str, str]:
 
 def _squares(support: pl.DataFrame) -> pl.DataFrame:
     squares = support.sort(_CAPABILITY, maintain_order=True).with_columns(
-        x=pl.format("{} ({})", SHORT_NAME, "capability"),
+        # A grid breaks its labels at spaces.
+        x=pl.format("{} ({})", SHORT_NAME.str.replace_all(" ", "\xa0"), "capability"),
         y=pl.col("build").fill_null(""),
         state="support",
         tip=pl.concat_str("gpu", "limited_by", separator=": limited by ", ignore_nulls=True),

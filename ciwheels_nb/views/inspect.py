@@ -9,7 +9,7 @@ from ..analysis.contents import gpus
 from ..analysis.contents import parts as contents
 from ..domain import words
 from ..domain.tables import Tables
-from .blocks import Bars, Block, Bullets, Heading, Note, Table
+from .blocks import Bars, Block, Bullets, Heading, Note, Table, Text
 from .gpus import UNSEEN, gpu_blocks, runs_on
 from .view import Point, View
 
@@ -87,21 +87,27 @@ class Inspect(View):
         yield f"{release_of(self.filename)} is {words.size(self.bytes)}: {shares}."
         if self.problems.height:
             yield "This is a partial answer: not all of it was read."
-        rocm = words.listing(self.architectures.filter(kind="hip")["arch"])
-        yield runs_on(self.gpus) or (rocm and f"It has ROCm code for {rocm}.")
+        yield runs_on(self.gpus) or self._of_rocm()
         yield top_saving(self.savings)
+
+    def _of_rocm(self) -> str:
+        targets = words.listing(self.architectures.filter(kind="hip")["arch"], 30)
+        return targets and f"It has ROCm code for {targets}."
 
     def blocks(self) -> Iterator[Block]:
         bars = self.parts.with_columns(label="part", value="download_bytes")
         title = f"Where the {words.size(self.bytes)} go"
         yield Bars(title, lambda: bars, ["part"], self.filename, "bytes")
-        yield Table(self.parts, title)
+        yield Table(self.parts, "By part")
         if self.savings.height:
             yield Heading("What would make it smaller")
             advice = self.savings.select("download_bytes", "saving", "how").rows()
             yield Bullets([f"{words.size(size)} by {what}. {how}" for size, what, how in advice])
         yield from gpu_blocks(self.gpus, "The GPUs that it runs on")
-        yield Table(self.architectures, "What dropping each architecture would save", 30)
+        if self.gpus.height and self._of_rocm():
+            yield Text(self._of_rocm())
+        cuda = self.architectures.filter(pl.col("kind") != "hip")  # ROCm's costs are estimates
+        yield Table(cuda, "What dropping each CUDA architecture would save", 30)
         inside = pl.col("gpu_bytes", "debug_bytes", "symbol_bytes").replace(0, None)
         largest = contents.largest_first(self._wheel.members).select(*_LISTED, inside)
         yield Table(largest, "Largest members", 10)

@@ -11,8 +11,7 @@ from ...domain import knowledge
 from ...domain.axes import parse_axes
 from ...domain.schema import AXES
 from ..expression.values import leaves, shape
-from . import runners
-from .jobs import Job
+from .jobs import Job, machine
 
 Axes = dict[str, str | None]
 Keys = tuple[Any, ...]  # those that lead to one value inside a matrix's entry
@@ -29,13 +28,14 @@ _PARENTS = {
     "accelerator_full_version": "accelerator",
     "libc": "os",
 }
+_HOSTED = re.compile(r"(?i)(ubuntu|windows|macos)-(latest|slim|[0-9.]+)(-[a-z0-9-]+)?")  # a runner
 _PLAIN = re.compile(r"[\w.+-]{0,30}")
 _LONGEST = 100  # a longer value is a script, and names no axis
 
 
 def axes_of(jobs: Sequence[Job]) -> list[Axes]:
     phrases = list(map(_phrases, jobs))
-    names = sorted({*chain(*phrases), *(job.runner for job in jobs)})
+    names = sorted(set(chain(*phrases)))
     parsed = {row["name"]: row for row in parse_axes(names).to_dicts()}
     with_axes = {name for name in names if any(_combined([parsed[name]]).values())}
     found = [_combined([parsed[phrase] for phrase in own]) for own in phrases]
@@ -49,7 +49,7 @@ def axes_of(jobs: Sequence[Job]) -> list[Axes]:
         if shared and all(shared in job.name for job, _ in siblings):
             for _, axes in siblings:
                 axes["variant"] = shared
-        _add_platforms(siblings, parsed)
+        _add_platforms(siblings)
         _add_variants(siblings, with_axes)
     return found
 
@@ -64,7 +64,7 @@ def _words(keys: Keys) -> list[str]:
 
 
 def _is_runner(value: str, job: Job) -> bool:
-    return value in job.labels or bool(runners.LABEL.match(value))
+    return value in job.labels or bool(_HOSTED.fullmatch(value))
 
 
 def _phrase(keys: Keys, value: str) -> str | None:
@@ -108,25 +108,25 @@ def _combined(readings: list[dict[str, Any]]) -> Axes:
     return axes
 
 
-def _add_platforms(siblings: Siblings, parsed: dict[str, dict[str, Any]]) -> None:
+def _add_platforms(siblings: Siblings) -> None:
     """A runner gives the system of a job that builds something, unless the job names another.
 
     Builds cross-compile, so it gives the architecture only where the matrix has chosen its
     processors: with an Arm runner for Linux or Windows, or with both kinds of Mac.
     """
     # The runner of a called workflow that was not read may be among what its caller passes.
-    machines = [
-        runners.machine(job.labels or _texts(job.values | job.inputs).values())
+    labels = [
+        job.runner or " ".join(filter(_HOSTED.fullmatch, _texts(job.values | job.inputs).values()))
         for job, _ in siblings
     ]
-    both_macs = {("macOS", True), ("macOS", False)} <= set(machines)
-    any_arm = any(is_arm and system != "macOS" for system, is_arm in machines)
-    for (job, axes), (system, is_arm) in zip(siblings, machines, strict=True):
-        os = system.lower() if system else parsed[job.runner]["os"]
+    machines = list(map(machine, labels))
+    both_macs = {("macos", "x86_64"), ("macos", "aarch64")} <= set(machines)
+    any_arm = any(arch == "aarch64" and system != "macos" for system, arch in machines)
+    for (job, axes), (system, arch) in zip(siblings, machines, strict=True):
         if job.values or axes["python"] or (job.uploads and any(axes.values())):
-            axes["os"] = axes["os"] or os
-        if system and axes["os"] == os and (both_macs if system == "macOS" else any_arm):
-            axes["arch"] = axes["arch"] or ("aarch64" if is_arm else "x86_64")
+            axes["os"] = axes["os"] or system
+        if axes["os"] == system and (both_macs if system == "macos" else any_arm):
+            axes["arch"] = axes["arch"] or arch
 
 
 def _add_variants(siblings: Siblings, with_axes: set[str]) -> None:

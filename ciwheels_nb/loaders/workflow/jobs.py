@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ...domain import knowledge, limits, words
+from ...domain.axes import respelled
 from ..expression.evaluation import Contexts, Evaluator
 from ..expression.values import (
     HOLE,
@@ -23,13 +24,14 @@ from ..expression.values import (
     weight,
 )
 from ..source import Source
-from . import document, matrix, runners
+from . import document, matrix
 
 NAME_LENGTH = 100
 
 _UNKNOWN: Contexts = {
     name: Open(frozenset({name})) for name in knowledge.read("workflows")["contexts"]
 }
+_RUNNER_WORDS = knowledge.read("workflows")["runner"]
 _UNSET = {"boolean": False, "number": 0.0}  # an input without a default, by its type
 _UNEXPANDED = [_UNKNOWN["matrix"]]  # what a dynamic matrix appends to a name
 
@@ -150,7 +152,7 @@ class _Expander(Evaluator):
         runs_on = self.render(spec.get("runs-on"), job.contexts)
         runs_on = runs_on.get("labels") if isinstance(runs_on, dict) else runs_on
         labels = tuple(filter(None, (shape(label) for _, label in leaves(runs_on))))
-        contexts = job.contexts | {"runner": _runner_context(labels)}
+        contexts = job.contexts | {"runner": _runner_context(", ".join(labels))}
         steps = spec["steps"] if isinstance(spec.get("steps"), list) else []
         self.spend(len(steps) // 8)
         uploads = [
@@ -213,13 +215,22 @@ def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _runner_context(labels: tuple[str, ...]) -> dict[str, Any]:
-    runner = dict.fromkeys(["os", "arch", "name", "environment"], _UNKNOWN["runner"])
-    system, is_arm = runners.machine(labels)
-    known = {"os": system} if system else {}
-    if system and system != "macOS":  # `macos-latest` has meant Intel, and then Arm
-        known["arch"] = "ARM64" if is_arm else "X64"
-    return runner | known
+@lru_cache(256)
+def machine(label: str) -> tuple[str | None, str | None]:
+    """The system and the architecture of a runner, as far as its label says."""
+    return respelled("os", label), respelled("runner_arch", label)
+
+
+def _runner_context(label: str) -> dict[str, Any]:
+    system, arch = machine(label)
+    unknown = _UNKNOWN["runner"]
+    return {
+        "os": _RUNNER_WORDS.get(system, unknown),
+        # `macos-latest` has meant Intel, and then Arm.
+        "arch": unknown if system == "macos" else _RUNNER_WORDS.get(arch, unknown),
+        "name": unknown,
+        "environment": unknown,
+    }
 
 
 def _suffixed(name: str, values: Iterator[str]) -> str:
