@@ -4,15 +4,12 @@ import hashlib
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from ..domain import masking, words
 from ..domain.errors import CiwheelsError
@@ -49,39 +46,35 @@ _EXPECTED = (
 )
 
 
-@dataclass
-class _Found:
-    addresses: set[str] = field(default_factory=set)
-    sources: defaultdict[str, list[Source]] = field(default_factory=lambda: defaultdict(list))
-    skipped: set[str] = field(default_factory=set)
-
-
 def load(given: Iterable[Given], rules: Rules | None = None, runs: int = 100) -> list[Tables]:
     """The tables of each source. Their order does not depend on the order of `given`."""
+    addresses, local = set(), []
+    for item in given:
+        pieces = item.split(maxsplit=100) if isinstance(item, str) else []
+        if pieces and all(map(is_address, pieces)):
+            addresses.update(pieces)
+        else:
+            local.append(item)
     parts: list[Tables] = []
     listed = []
     with ExitStack() as opened:
-        found = _find(given, opened)
+        found = _find(local, opened)
         for loader, kind in _KINDS.items():
-            if sources := _distinct(loader, found.sources[loader]):
+            if sources := _distinct(loader, found[loader]):
                 parts += _read(loader, sources, rules)
                 listed += [(source.name, kind) for source in sources if loader != "snapshot"]
-    for address in sorted(found.addresses):
-        kind, tables = _fetch(address, rules, runs)
-        parts.append(tables)
-        listed.append((public(address), kind))
+    for address in sorted(addresses):
+        if (github := _loader("github")).recognises_url(address):
+            parts.append(github.fetch(address, runs=runs, rules=rules))
+            listed.append((public(address), "GitHub"))
+        else:
+            parts.append(_loader("index").fetch(address))
+            listed.append((public(address), "index"))
     now = datetime.now(UTC).replace(microsecond=0)
     rows = [{"source": name, "kind": kind, "loaded_at": now} for name, kind in listed]
-    skipped = words.listing(sorted(found.skipped), 4)
+    skipped = words.listing(sorted({source.name for source in found[None]}), 4)
     notes = [{"note": f"Skipped, as of no known kind: {skipped}."}] if skipped else []
     return [*parts, Tables.of(sources=rows, notes=notes)] if rows or notes else parts
-
-
-def _fetch(address: str, rules: Rules | None, runs: int) -> tuple[str, Tables]:
-    github = _loader("github")
-    if github.recognises_url(address):
-        return "GitHub", github.fetch(address, runs=runs, rules=rules)
-    return "index", _loader("index").fetch(address)
 
 
 def kind_of(source: Source) -> str | None:
@@ -102,29 +95,27 @@ def one(given: Given) -> Source:
     """A single file or paste."""
     if isinstance(given, Source):
         return given
+    if isinstance(given, str) and _is_paste(given):
+        given = given.encode(errors="replace")
     if isinstance(given, bytes):
         return Source("pasted text", given)
-    if isinstance(given, str) and _is_paste(given):
-        return Source("pasted text", given.encode(errors="replace"))
     if not isinstance(given, str | os.PathLike):
         raise CiwheelsError(f"{given!r:.60} is no source. Give a path, a URL or the text itself.")
-    path = os.path.expanduser(given)  # noqa: PTH111 - Path raises on an unknown user or a long name
+    path = files.expanded(given)
     name = words.shorten(files.shown(given), 300)
-    if os.path.isdir(path):  # noqa: PTH112
-        raise CiwheelsError(f"{name}: it is a folder. Name one file, or use `cw.load`.")
-    if not os.path.exists(path):  # noqa: PTH110
+    try:
+        if path.is_dir():
+            raise CiwheelsError(f"{name}: it is a folder. Name one file, or use `cw.load`.")
+        with path.open("rb") as stream:
+            if path.is_fifo():  # as in `<(gh run view)`
+                return piped(name, stream)
+    except PermissionError:
+        raise CiwheelsError(f"{name}: it cannot be read. Check its permissions.") from None
+    except OSError:
         raise CiwheelsError(
             f"{name}: there is no such file. Check the path, or paste the whole text."
-        )
-    try:
-        with Path(path).open("rb") as stream:
-            if Path(path).is_fifo():  # as in `<(gh run view)`
-                return piped(name, stream)
-    except OSError as error:
-        raise CiwheelsError(
-            f"{name}: it cannot be read: {error.strerror}. Check its permissions."
         ) from None
-    return Source(files.shown(_short(Path(path))), Path(path))
+    return Source(files.shown(_short(path).as_posix()), path)
 
 
 def is_address(given: object) -> bool:
@@ -144,15 +135,13 @@ def _is_paste(text: str) -> bool:
     return bool(re.search(r'[\n\r\t\0]|^\s*(?:$|<|\[?\s*\{\s*")', text))
 
 
-def _short(path: Path) -> str:
+def _short(path: Path) -> Path:
     """A name for reports and snapshots, which should not give away the user's home folder."""
-    if not path.is_absolute():
-        return path.as_posix()
     if path.is_relative_to(Path.cwd()):
-        return path.relative_to(Path.cwd()).as_posix()
+        return path.relative_to(Path.cwd())
     if path.parent == Path.home():
-        return path.name
-    return Path(path.parent.name, path.name).as_posix()
+        return Path(path.name)
+    return Path(path.parent.name, path.name) if path.is_absolute() else path
 
 
 def logs(given: Given, opened: ExitStack) -> list[Source]:
@@ -160,7 +149,7 @@ def logs(given: Given, opened: ExitStack) -> list[Source]:
     source = one(given)
     inside = packed.unpack(source, opened, _is_whole)
     if [file.name for file in inside] != [source.name]:
-        inside = _distinct("log", _find([source], opened).sources["log"])
+        inside = _distinct("log", _find([source], opened)["log"])
         if not inside:
             raise source.error("it holds no log. Read it with `cw.load`.")
     elif not inside[0].head.strip() or "\0" in inside[0].head[:1000]:
@@ -174,35 +163,34 @@ def not_a_log(source: Source) -> CiwheelsError:
     return source.error(f"{_why_not(source)}. Give a job's log.")
 
 
-def _find(given: Iterable[Given], opened: ExitStack) -> _Found:
-    found = _Found()
+def _find(given: list[Given], opened: ExitStack) -> dict[str | None, list[Source]]:
+    """The files for each loader, and under None those that a search found and none reads."""
     groups = []
     for item in given:
-        pieces = item.split(maxsplit=100) if isinstance(item, str) else []
-        if pieces and all(map(is_address, pieces)):
-            found.addresses.update(pieces)
-            continue
-        paths = _paths(item)
-        outer = [one(item)] if paths is None else [one(path) for path in paths]
-        name = outer[0].name if paths is None else files.shown(str(item))
-        groups.append(
-            (name, [file for source in outer for file in packed.unpack(source, opened, _is_whole)])
-        )
+        name, outer = _search(item)
+        groups.append((name, [f for s in outer for f in packed.unpack(s, opened, _is_whole)]))
     # A shell's `logs/*` gives the parts of one archive separately.
     every = [source for _, sources in groups for source in sources]
     numbered = any(re.match(r"-?\d+_", source.place.name) for source in every)
     archives = _loader("log.files").gather(every) if numbered else {}
-    found.sources["log"] += {id(archive): archive for archive in archives.values()}.values()
+    found: dict[str | None, list[Source]] = defaultdict(list)
+    found["log"] += {id(archive): archive for archive in archives.values()}.values()
     for name, sources in groups:
-        loose = [source for source in sources if source not in archives]
-        unknown = [s for s in loose if not _sort(s, found, searched=s.name != name)]
-        if [source.name for source in unknown] == [name]:
-            raise unknown[0].error(f"{_why_not(unknown[0])}. {_EXPECTED}")
-        if len(unknown) == len(sources):
+        unknown = 0
+        for source in (source for source in sources if source not in archives):
+            loader = kind_of(source)
+            if source.name == name and not loader:
+                raise source.error(f"{_why_not(source)}. {_EXPECTED}")
+            if source.name != name and _only_quotes(source, loader):
+                loader = None
+            unknown += loader is None
+            found[loader].append(source)
+            if loader == "page" and "Search logs" in source.head:  # a job's page holds its log too
+                found["log"].append(source)
+        if unknown == len(sources):
             held = words.count(len(sources), "file")
             cause = f"none of its {held} is a source" if sources else "no file is there"
             raise CiwheelsError(f"{name}: {cause}. {_EXPECTED}")
-        found.skipped.update(source.name for source in unknown)
     return found
 
 
@@ -210,31 +198,24 @@ def _is_whole(source: Source) -> bool:
     return files.is_distribution(source.place.name) or _loader("snapshot").recognises(source)
 
 
-def _paths(given: Given) -> list[Path] | None:
-    """The files of a folder or a glob; None for anything else."""
-    if not isinstance(given, str | os.PathLike) or _is_paste(os.fspath(given)):
-        return None
-    path = os.path.expanduser(given)  # noqa: PTH111
-    globbed = re.search(r"[*?[]", path) and not os.path.exists(path)  # noqa: PTH110
-    return files.under(path) if globbed or os.path.isdir(path) else None  # noqa: PTH112
+def _search(given: Given) -> tuple[str, list[Source]]:
+    """Its name for messages, and its files: those of a folder or a glob, or else itself."""
+    if isinstance(given, str | os.PathLike) and not _is_paste(os.fspath(given)):
+        paths = files.under(given)
+        if paths is not None:
+            return files.shown(given), [one(path) for path in paths]
+    source = one(given)
+    return source.name, [source]
 
 
-def _sort(source: Source, found: _Found, *, searched: bool) -> bool:
-    """File it under its loader; False if it has none."""
-    loader = kind_of(source)
-    if searched and loader in ("page", "log") and _only_quotes(source, loader):
-        return False
-    if loader:
-        found.sources[loader].append(source)
-    if loader == "page" and "Search logs" in source.head:  # a job's page holds its log too
-        found.sources["log"].append(source)
-    return loader is not None
-
-
-def _only_quotes(source: Source, loader: str) -> bool:
+def _only_quotes(source: Source, loader: str | None) -> bool:
     """Whether it is documentation or code, which may quote a failure that never happened here."""
     name = source.place.name.lower()
-    if re.search(r"\.log\b", name) or re.match(PREFIX, source.head):
+    if (
+        loader not in ("page", "log")
+        or re.search(r"\.log\b", name)
+        or re.match(PREFIX, source.head)
+    ):
         return False
     if loader == "page":  # which scrapers save as Markdown
         return not (_PLAIN_NAME.search(name) or name.endswith(".md"))
@@ -258,7 +239,7 @@ def _why_not(source: Source) -> str:
 
 
 def _distinct(loader: str, sources: list[Source]) -> list[Source]:
-    """A copy counts once, unless its name is all that says which job or build it is of."""
+    """Equal files count once, unless only their names say which job each is of."""
     sizes = Counter(source.size for source in sources)
 
     def identity(source: Source) -> object:
@@ -268,29 +249,18 @@ def _distinct(loader: str, sources: list[Source]) -> list[Source]:
                 return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
         return source.path.resolve() if source.path else source
 
-    ordered = sorted(sources, key=lambda s: (s.name, _pasted(s), str(s.place)))
     firsts: dict[object, Source] = {}
-    for source in ordered:
+    for source in sorted(sources, key=lambda source: (source.name, source.place)):
         firsts.setdefault(identity(source), source)
     return list(firsts.values())
 
 
-def _pasted(source: Source) -> bytes:
-    return source.content if isinstance(source.content, bytes) else b""
-
-
-def _read(name: str, sources: list[Source], rules: Rules | None) -> Iterator[Tables]:
+def _read(name: str, sources: list[Source], rules: Rules | None) -> list[Tables]:
     loader = _loader(name)
     options = {"rules": rules} if name in ("github_json", "page", "log") else {}
-    if hasattr(loader, "read_all"):  # its sources shed light on each other
-        yield loader.read_all(sources, **options)
-    else:
-        for source in sources:
-            tables = loader.read(source, **options)
-            if name == "page":  # a run that it does not name goes by the page's own name
-                named = tables.runs.with_columns(label=pl.lit(masking.mask(source.name)))
-                tables = tables.having(runs=named)
-            yield tables
+    if hasattr(loader, "read_all"):  # for sources that must be read together
+        return [loader.read_all(sources, **options)]
+    return [loader.read(source, **options) for source in sources]
 
 
 def _loader(name: str) -> Any:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -33,9 +33,20 @@ def is_searched(name: str) -> bool:
     return not _NOT_SEARCHED.fullmatch(name)
 
 
-def under(pattern: str) -> list[Path]:
-    """The files in a folder, or those that a glob matches."""
-    roots = [pattern] if os.path.isdir(pattern) else glob.iglob(pattern, recursive=True)  # noqa: PTH112, PTH207
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown user
+
+
+def under(pattern: str | os.PathLike[str]) -> list[Path] | None:
+    """The files in a folder, or those that a glob matches. None if it is neither."""
+    # Unlike Path's, these functions do not raise on a name that is too long.
+    text = str(expanded(pattern))
+    if os.path.isdir(text):  # noqa: PTH112
+        roots: Iterable[str] = [text]
+    elif re.search(r"[*?[]", text) and not os.path.exists(text):  # noqa: PTH110
+        roots = glob.iglob(text, recursive=True)  # noqa: PTH207
+    else:
+        return None
     found = list(
         islice((path for root in roots for path in _walk(Path(root))), limits.FOLDER_FILES + 1)
     )
@@ -61,7 +72,7 @@ def write_text(path: Path, text: str) -> None:
 @contextmanager
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """A kill leaves the old file or the new one, never half of either."""
-    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - Path's own raise
+    target = Path(os.path.realpath(expanded(path)))
     draft = target.parent / f".ciwheels-{secrets.token_hex(4)}.tmp"
     try:
         if target.exists() and not target.is_file():

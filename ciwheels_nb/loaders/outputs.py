@@ -32,7 +32,7 @@ def write_snapshot(tables: Tables, path: Path) -> None:
 
 
 def _source_at(path: Path) -> Source | None:
-    if not os.path.isfile(os.path.expanduser(path)):  # noqa: PTH111, PTH113 - Path's own can raise
+    if not os.path.isfile(files.expanded(path)):  # noqa: PTH113 - Path's own can raise
         return None
     source = dispatch.one(path)
     return source if source.size and dispatch.kind_of(source) else None

@@ -49,12 +49,11 @@ def decode(data: bytes, errors: str = "replace") -> str:
 def piped(name: str, stream: BinaryIO) -> "Source":
     """A pipe can be read only once, so it is held in memory; and it may never end."""
     held = io.BytesIO()
-    while chunk := stream.read(1 << 20):
+    while held.tell() <= limits.LOG_BYTES and (chunk := stream.read(1 << 20)):
         held.write(chunk)
-        if held.tell() > limits.LOG_BYTES:
-            most = words.size(limits.LOG_BYTES)
-            raise CiwheelsError(f"{name}: it is over the limit of {most}. Load a smaller part.")
-    return Source(name, held.getvalue())
+    source = Source(name, held.getvalue())
+    source.within(limits.LOG_BYTES)
+    return source
 
 
 def utc(value: Any) -> datetime | None:
@@ -88,17 +87,15 @@ class Source:
     def place(self) -> PurePath:
         """Where it is, as if each zip were a folder. A paste has a folder to itself."""
         if isinstance(self.content, bytes):
-            return PurePath(str(hash(self.content)), PurePath(self.name).name)
+            return PurePath(str(zlib.crc32(self.content)), PurePath(self.name).name)
         return self.content.absolute() if isinstance(self.content, Path) else self.content.place
 
     @cached_property
     def size(self) -> int:
-        if not isinstance(self.content, Packed):
-            return (
-                len(self.content)
-                if isinstance(self.content, bytes)
-                else self.content.stat().st_size
-            )
+        if isinstance(self.content, bytes):
+            return len(self.content)
+        if isinstance(self.content, Path):
+            return self.content.stat().st_size
         if self.content.size is not None:
             return self.content.size
         with self.open() as stream:
@@ -116,6 +113,7 @@ class Source:
 
     @contextmanager
     def unpacking(self) -> Iterator[None]:
+        """Turn the many faults of a damaged zip or gzip file into one error."""
         try:
             yield
         except CiwheelsError:
@@ -132,7 +130,7 @@ class Source:
         with self.open() as stream:
             return decode(stream.read(HEAD_BYTES))
 
-    @property
+    @cached_property
     def format(self) -> str | None:
         """HTML, JSON or the like. Such a file may quote a log or a page, but is neither."""
         found = _FORMAT.match(self.head)
@@ -149,10 +147,7 @@ class Source:
 
     def within(self, limit: int) -> None:
         if self.size > limit:
-            raise self.error(
-                f"it is {words.size(self.size)}, over the limit of {words.size(limit)}. "
-                "Load a smaller part of it."
-            )
+            raise self.error(f"it is over the limit of {words.size(limit)}. Load a smaller part.")
 
     def error(self, cause_and_next_step: str) -> CiwheelsError:
         return CiwheelsError(f"{self.name}: {cause_and_next_step}")

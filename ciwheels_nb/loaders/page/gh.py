@@ -1,15 +1,13 @@
 """The output of `gh run view`."""
 
 import re
+from collections import defaultdict
+from itertools import pairwise
 
 from ...domain.rules import Rules
 from . import states
-from .annotations import placed
-from .model import Annotation, Job, Run, explain_all
-from .text import DURATION, seconds
-
-# gh marks a cancellation with X too.
-MARKS = {"✓": "passed", "X": "failed", "-": "skipped", "*": "running"}
+from .model import Annotation, Job, Run
+from .text import DURATION, STATES, seconds
 
 _LEVELS = {"X": "error", "!": "warning", "-": "notice"}
 _HEADER = re.compile(
@@ -28,27 +26,13 @@ _END = re.compile(
 _BAD_FILE = "This run likely failed because of a workflow file issue."
 
 
-def _texts(raw: list[str]) -> list[str]:
-    """Lines without their indentation. A job's line that was wrapped is whole again."""
-    text = "\n".join(" ".join(line.split()) for line in raw if line.strip(" `\t"))
-    return _WRAPPED.sub(" ", re.sub("(?m)^[✔√]\ufe0f? ", "✓ ", text)).split("\n")
-
-
-def is_run_view(raw: list[str]) -> bool:
+def read_run_view(raw: list[str], rules: Rules | None = None) -> Run | None:
+    """None for any other text."""
     if not any("(ID" in line or "Triggered via" in line or ".github#" in line for line in raw):
-        return False
-    texts = _texts(raw)
-    return any(
-        (text.endswith(")") and " (ID " in text and _JOB.fullmatch(text))
-        or (before == "ANNOTATIONS" and text[:2] in ("X ", "! ", "- "))
-        or (" · " in before and text.startswith("Triggered via ") and _HEADER.fullmatch(before))
-        for before, text in zip(["", *texts], texts, strict=False)
-    )
-
-
-def read_run_view(raw: list[str], rules: Rules | None) -> Run:
-    texts = _texts(raw)
-    sections: dict[str, list[str]] = {"JOBS": [], "ANNOTATIONS": [], "ARTIFACTS": [], "end": []}
+        return None
+    whole = "\n".join(" ".join(line.split()) for line in raw if line.strip(" `\t"))
+    texts = _WRAPPED.sub(" ", re.sub("(?m)^[✔√]\ufe0f? ", "✓ ", whole)).split("\n")
+    sections: dict[str, list[str]] = defaultdict(list)
     section = "JOBS"
     for text in texts:
         if text in ("ANNOTATIONS", "ARTIFACTS"):
@@ -57,37 +41,48 @@ def read_run_view(raw: list[str], rules: Rules | None) -> Run:
             section = "end" if _END.match(text) else section
             sections[section].append(text)
 
-    run = Run()
-    _read_jobs(run, sections["JOBS"])
-    if run.jobs and len(sections["JOBS"]) == len(texts):  # half of a job's line looks like a step
+    run = _read_jobs(sections["JOBS"])
+    annotated = any(map(_is_marked, sections["ANNOTATIONS"][:1]))
+    if not (run.jobs or run.facts.get("run_id") or annotated):
+        return None
+    more = len(sections["JOBS"]) < len(texts)
+    if run.jobs and not more:  # the paste may end in half of a job's line, which looks like a step
         del run.jobs[-1].steps[-1:]
     run.annotations += _annotations(sections["ANNOTATIONS"], {job.name for job in run.jobs})
-    explain_all(run.annotations, rules)
+    for annotation in run.annotations:
+        annotation.explain(rules)
     states.assign(run, {annotation.title for annotation in run.annotations} - {""})
     _tell_cancelled_from_failed(run, whole=bool(sections["end"]))
     run.artifacts = [
         {"artifact": text.removesuffix(" (expired)"), "expired": text.endswith(" (expired)")}
         for text in sections["ARTIFACTS"]
     ]
-    run.facts["all_jobs"] = "JOBS" in texts and len(sections["JOBS"]) < len(texts)
+    run.facts["all_jobs"] = "JOBS" in texts and more
     if not sections["end"]:
         run.cut_off("it lacks gh's last lines, so jobs, annotations or artifacts may be missing")
     return run
 
 
-def _read_jobs(run: Run, texts: list[str]) -> None:
-    for before, text in zip(["", *texts], texts, strict=False):
+def _is_marked(text: str) -> bool:
+    return text[:2] in ("X ", "! ", "- ")
+
+
+def _read_jobs(texts: list[str]) -> Run:
+    run = Run()
+    for before, text in pairwise(["", *texts]):
         if job := _JOB.fullmatch(text):
             mark, name, time, number = job.groups()
-            run.jobs.append(Job(name, MARKS[mark], seconds=seconds(time), github_id=int(number)))
+            run.jobs.append(Job(name, STATES[mark], seconds=seconds(time), github_id=int(number)))
         elif text.endswith(_BAD_FILE):
             run.annotations.append(Annotation("", _BAD_FILE, "error"))
         elif run.jobs and (step := _STEP.fullmatch(text)):
-            run.jobs[-1].steps.append((step[2], MARKS[step[1]]))
+            steps = run.jobs[-1].steps
+            steps.append({"number": len(steps) + 1, "step": step[2], "state": STATES[step[1]]})
         elif (via := re.match(r"Triggered via (\w+)", text)) and (top := _HEADER.fullmatch(before)):
             numbers = {key: int(top[key]) for key in ("pull", "run_id", "attempt") if top[key]}
-            run.facts |= {"branch": top["branch"], "workflow": top["workflow"], **numbers}
-            run.facts |= {"event": via[1], "state": MARKS[top["mark"]]}
+            run.facts |= top.groupdict() | numbers
+            run.facts |= {"event": via[1], "state": STATES[top["mark"]]}
+    return run
 
 
 def _annotations(texts: list[str], jobs: set[str]) -> list[Annotation]:
@@ -100,25 +95,26 @@ def _annotations(texts: list[str], jobs: set[str]) -> list[Annotation]:
             place, block = (wrapped, block[:-1]) if wrapped["job"] in jobs else (place, block)
         if place and (place["job"] in jobs or place["path"] == ".github"):
             annotation = Annotation(place["job"], "\n".join(block)[2:], _LEVELS[block[0][0]])
-            annotations.append(placed(annotation, place["path"], place["line"]))
+            annotation.place(place["path"], place["line"])
+            annotations.append(annotation)
             block = []
-        elif block or text[:2] in ("X ", "! ", "- "):
+        elif block or _is_marked(text):
             block.append(text)
     return annotations
 
 
 def _tell_cancelled_from_failed(run: Run, *, whole: bool) -> None:
-    """Annotations tell. Failing that, gh lists a failed job's steps, and not a cancelled one's."""
+    """gh marks both with X. Without annotations, the sign is that only a failed job has steps."""
     for job in run.jobs:
         if job.state == "unknown":  # only an annotation names it
-            job.state = states.verdict(job) or job.state
+            job.state = states.from_errors(job) or job.state
     crossed = [job for job in run.jobs if job.state == "failed"]
     # A paste that was cut off may have lost the steps, or the message of a job that never started.
     sure = whole or any(job.steps for job in crossed)
     for job in crossed:
-        if found := states.verdict(job):
+        if found := states.from_errors(job):
             job.state = found
         elif not job.steps:
-            job.state, job.inferred = ("cancelled", True) if sure else ("unknown", False)
+            job.state, job.inferred = "cancelled" if sure else "unknown", sure
     if crossed and all(job.state == "cancelled" for job in crossed):
         run.facts["state"] = "cancelled"

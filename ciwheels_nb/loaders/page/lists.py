@@ -1,6 +1,8 @@
 """The lists on a run's page: the jobs of its graph and its sidebar, and its artifacts."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
 from . import states
 from .model import Job, Row, Run
@@ -18,6 +20,7 @@ _ARTIFACT = re.compile(
 )
 _HEADING = re.compile(r"Artifacts|(?:Artifacts )?Produced during runtime|Name[ |]*Size.*")
 _BELOW_A_NAME = re.compile(rf"{DURATION}|Expired|[\d.,]+ (?:Bytes?|[KMG]B).*|{NOTICE.pattern}")
+_DIGEST_CHARACTERS = 71
 _UNITS = {"B": 1, "K": 2**10, "M": 2**20, "G": 2**30}  # GitHub's are binary, whatever they say
 
 
@@ -26,7 +29,7 @@ def heads_a_summary(text: str, following: str) -> bool:
     return text.endswith(" summary") and not _BELOW_A_NAME.fullmatch(following)
 
 
-def read_graph(run: Run, texts: list[str]) -> None:
+def read_graph(run: Run, texts: Sequence[str]) -> None:
     """A job is a name and a time. A matrix shows only its key."""
     graph = _GRAPH_END.split("\n".join(texts), maxsplit=1)[0]
     texts = re.sub(r"\n/[\n ]| /\n", " / ", graph).split("\n")
@@ -43,14 +46,7 @@ def read_graph(run: Run, texts: list[str]) -> None:
                 run.jobs.append(Job(name, seconds=seconds(timed["time"])))
 
 
-def add_summarised(run: Run, headings: list[str]) -> None:
-    """A job that wrote a summary ran, though nothing else on the page may name it."""
-    known = {job.name for job in run.jobs}
-    names = [text.removesuffix(" summary") for text in headings if text.endswith(" summary")]
-    run.jobs += [Job(name) for name in names if name not in known]
-
-
-def read_sidebar(texts: list[str]) -> list[str]:
+def read_sidebar(texts: Sequence[str]) -> list[str]:
     starts = [i for i, text in enumerate(texts) if text in ("Jobs", "All jobs")]
     below = texts[starts[-1] + 1 :] if starts else []
     names = below[: below.index("Run details")] if "Run details" in below else []
@@ -58,7 +54,10 @@ def read_sidebar(texts: list[str]) -> list[str]:
 
 
 def add_sidebar(run: Run, sidebar: list[str]) -> list[Job]:
-    """Add the jobs that only the sidebar lists. Returns those that may have been skipped."""
+    """Add the jobs that only the sidebar lists. Returns those of which nothing can be inferred.
+
+    A job outside a matrix is in the graph if it ran, so one that is not may have been skipped.
+    """
     known = {job.name for job in run.jobs}
     callers = {name.partition(" / ")[0] for name in known if " / " in name}
     names, caller = [], ""
@@ -78,27 +77,29 @@ def add_sidebar(run: Run, sidebar: list[str]) -> list[Job]:
     return [j for j in added if j.name not in expanded and "(" not in j.name and j.seconds != 0]
 
 
-def read_artifacts(texts: list[str], stated: int | None) -> list[Row]:
+def read_artifacts(texts: Sequence[str], stated: int | None) -> list[Row]:
     rows: list[Row] = []
-    for text, following in zip(texts, [*texts[1:], ""], strict=False):
+    for text, following in pairwise([*texts, ""]):
         if heads_a_summary(text, following):
             break
         found = _ARTIFACT.fullmatch(text[:600])
         if not found or (not rows and _HEADING.fullmatch(text)):
             continue
         if found["name"]:
-            rows.append({"artifact": found["name"], "bytes": None, "expired": False})
-        if rows and found["expired"]:
+            rows.append({"artifact": found["name"], "expired": False})
+        if not rows:
+            continue
+        if found["expired"]:
             rows[-1]["expired"] = True
-        if rows and found["size"]:
+        if found["size"]:
             # A size has two decimals at most, so `1,020` is a thousand and `29,3` is not.
             number = re.sub(r"[.,](?=\d{3})", "", found["size"]).replace(",", ".")
             size = float(number) * _UNITS[found["unit"][0]]
             rows[-1]["bytes"] = round(size)
-        if rows and len(found["digest"] or "") == 71:
+        if len(found["digest"] or "") == _DIGEST_CHARACTERS:
             rows[-1]["digest"] = found["digest"]
     # Below the last size comes a row that was cut off, half of a size or digest, or other text.
-    whole = [row for row in rows if row["bytes"] is not None]
+    whole = [row for row in rows if "bytes" in row]
     below = rows[rows.index(whole[-1]) + 1 :] if whole else rows
     if not below:
         return whole

@@ -1,15 +1,18 @@
-"""What a paste says about one run, before it becomes rows."""
+"""What a paste says about one run, as it is worked out. Fields are named as the tables' columns."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...domain.masking import mask
-from ...domain.rules import Rules, builtin, explain
+from ...domain import knowledge
+from ...domain.rules import Match, Rules, builtin, match
 
 Row = dict[str, Any]
 
-_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|cu|cuh|h|hh|hpp|m|mm|rs|pyx|pxd|f90)$")
+RULES = knowledge.read("pages")["annotations"]
+CLOSING = RULES["closing"]
+
+_SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|cu|cuh|h|hh|hpp|m|mm|rs|pyx|pxd|f90|pyi?)$")
 _TEST = re.compile(r"test[^/]*\.py$")
 
 
@@ -20,15 +23,33 @@ class Annotation:
     level: str | None = None
     path: str | None = None
     line: int | None = None
-    explanation: Row = field(default_factory=dict)
+    matched: Match | None = None
+    rule: str = ""
+    role: str | None = None
 
-    @property
-    def role(self) -> str | None:
-        return self.explanation.get("role")
+    def place(self, path: str, line: str) -> None:
+        if path != ".github":  # GitHub's word for nowhere
+            self.path, self.line = path, int(line)
 
-    @property
-    def rule(self) -> str | None:
-        return self.explanation.get("rule")
+    def explain(self, rules: Rules | None) -> None:
+        """Find the first rule to match any reading of the message."""
+        found = [matched for text in self._readings() if (matched := match(text, rules))]
+        self.matched = min(found, key=lambda m: (rules or builtin()).index(m[0]), default=None)
+        if self.matched:
+            self.rule, self.role = self.matched[0].id, self.matched[0].role
+        # Only a problem matcher points at a line of the project's own files.
+        if self.path and self.role == "cause" and self.rule != "workflow-invalid":
+            self.role = "lifted"
+
+    def _readings(self) -> list[str]:
+        """The message, without the breaks that wrapping made, and as its tool first printed it."""
+        text, path = self.message, self.path if self.path and self.level == "error" else ""
+        readings = [text, text.replace("\n", " ")] if "\n" in text else [text]
+        if _TEST.search(path) and text.lower().startswith("test"):
+            readings.append(f"FAILED {path}::{text}")
+        elif _SOURCE.search(path):  # as gcc or mypy prints it
+            readings.append(f"{path}:{self.line}:1: error: {text}")
+        return readings
 
 
 @dataclass(eq=False)
@@ -38,7 +59,7 @@ class Job:
     inferred: bool = False
     seconds: float | None = None
     github_id: int | None = None
-    steps: list[tuple[str, str]] = field(default_factory=list)  # each name and state
+    steps: list[Row] = field(default_factory=list)
     annotations: list[Annotation] = field(default_factory=list)
 
 
@@ -49,37 +70,11 @@ class Run:
     annotations: list[Annotation] = field(default_factory=list)  # all of them, in page order
     matrices: list[Row] = field(default_factory=list)
     artifacts: list[Row] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Row] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        self.notes.append({"note": text})
 
     def cut_off(self, what: str) -> None:
         self.facts["partial"] = True
-        self.notes.append(f"The paste is partial: {what}. Copy all of it, or load the run's URL.")
-
-
-def explain_all(annotations: list[Annotation], rules: Rules | None) -> None:
-    """Mask each message, and explain it by the first rule to match any reading of it."""
-    masked = {text: mask(text) for text in {annotation.message for annotation in annotations}}
-    for annotation in annotations:
-        annotation.message = masked[annotation.message]
-    texts = list({text for annotation in annotations for text in _readings(annotation)})
-    known = dict(zip(texts, explain(texts, rules).to_dicts(), strict=True))
-    order = {rule.id: place for place, rule in enumerate(rules or builtin())}
-    for annotation in annotations:
-        rows = [known[text] for text in _readings(annotation)]
-        row = min(rows, key=lambda row: order.get(row["rule"], len(order)))
-        # Only a problem matcher points at a line of the project's own files.
-        lifted = annotation.path and row["role"] == "cause" and row["rule"] != "workflow-invalid"
-        annotation.explanation = row | {"role": "lifted"} if lifted else row
-
-
-def _readings(annotation: Annotation) -> list[str]:
-    """The message, without the breaks that wrapping made, and as its tool first printed it."""
-    text, path = annotation.message, annotation.path or ""
-    readings = [text, text.replace("\n", " ")]
-    if annotation.level != "error":
-        return readings
-    if _TEST.search(path) and text.lower().startswith("test"):
-        readings.append(f"FAILED {path}::{text}")
-    elif _COMPILED.search(path) or path.endswith((".py", ".pyi")):  # as gcc or mypy prints it
-        readings.append(f"{path}:{annotation.line}:1: error: {text}")
-    return readings
+        self.note(f"The paste is partial: {what}. Copy all of it, or load the run's URL.")
