@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from published_files import html_page, json_page, write_wheel
 
 import ciwheels_nb as cw
-from ciwheels_nb.analysis.releases import changes
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
 from ciwheels_nb.domain.wheels import wheel_rows
@@ -153,7 +152,7 @@ def test_any_page_gives_an_answer_or_a_clear_error(names, page, cut):
     text = page([PLAIN, *names])
     loaded = read(text)
     assert PLAIN in loaded.wheels["filename"]
-    assert set(changes(loaded.wheels, loaded.sdists)["change"]) <= {"lost", "gained"}
+    assert set(cw.Builds(loaded).coverage().changes["change"]) <= {"lost", "gained"}
     with contextlib.suppress(CiwheelsError):
         part = index.read_all([Source("page", text[: -cut - 1].encode())])
         assert set(part.wheels["filename"]) <= set(loaded.wheels["filename"])
