@@ -50,9 +50,11 @@ def _grid(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
     marks, colour = _painted(marks, counted=block.unit == "cells")
     # A panel has a square for every row and column, so that the gaps show.
     margin = _LETTER * max(map(len, ys)) + 10
-    wanted = _LETTER * max(len(word) for x in xs for word in x.split() or [""]) + 8
+    wanted = _LETTER * max(len(word) for x in xs for word in x.split(" ")) + 8
     step = max(11, min(max(wanted, 36), (_WIDTH - margin) // len(xs)))
-    x_axis = alt.Axis(orient="top", labelAngle=0, labelExpr="split(datum.label, ' ')", **_BARE)
+    # Each word gets a line of its own, and the lines run down from where the label starts.
+    above = _BARE | {"labelPadding": 5 + 13 * max(x.count(" ") for x in xs)}
+    x_axis = alt.Axis(orient="top", labelAngle=0, labelExpr="split(datum.label, ' ')", **above)
     if step < wanted:
         x_axis = alt.Axis(orient="top", labelAngle=-55, **_BARE)
     base = alt.Chart().encode(
@@ -188,7 +190,7 @@ def _painted(marks: pl.DataFrame, *, counted: bool = False) -> tuple[pl.DataFram
     legend = _plain(pl.DataFrame(rows)).sort("place")
     scale = alt.Scale(domain=legend["says"].to_list(), range=legend["fill"].to_list())
     shown = (
-        alt.Legend(symbolType="square", symbolSize=160)
+        alt.Legend(symbolType="square", symbolSize=160, symbolStrokeWidth=0)
         if set(legend["state"]) != {"usual"}
         else None
     )

@@ -263,7 +263,7 @@ class Sizes(View):
         yield Table(self._over_limit.select("filename", "bytes"), "Over the limit", 5)
         for row in self.headroom.filter(basis="raised").head(4).to_dicts():
             yield Note(
-                f"{row['project']} has published more than {_host(row)}'s default allows, "
+                f"{row['project']} is past {_host(row)}'s default, "
                 f"so its limit was raised. The setting `{row['limit']}_limit` can say how far."
             )
         if self._files["bytes"].count():
@@ -328,7 +328,7 @@ class Sizes(View):
     def _of_release(self) -> Iterator[Block]:
         several = self._trend["version"].n_unique() > 1
         if several:
-            subtitle = f"Up to {_MOST_RELEASES} releases and {_MOST_PANELS} panels."
+            subtitle = f"At most {_MOST_RELEASES} releases and {_MOST_PANELS} panels are drawn."
             yield Lines(
                 f"The wheels of {self._current['project'][0]}",
                 self._lines,
@@ -382,13 +382,14 @@ class Sizes(View):
         )
         limit = pl.lit(self.headroom.filter(limit="file")["limit_bytes"].min(), pl.Int64)
         way = pl.when(pl.col("delta") > 0).then(pl.lit("grew")).otherwise(pl.lit("shrank"))
+        nth = pl.int_range(pl.len()).over("version", *AXES)  # one cell can have a wheel for each floor
         # The jumps come last, so that they are drawn on top.
         return (
             rows.tail(4000)
             .with_columns(
                 x=pl.col("version").cast(pl.Enum(rows["version"].unique(maintain_order=True))),
                 value="bytes",
-                series=pl.concat_str(*AXES, ignore_nulls=True),
+                series=pl.concat_str(*AXES, nth, ignore_nulls=True),
                 state=pl.when("jump").then(way).otherwise(pl.lit("usual")),
                 limit=pl.when(_BYTES.max().over("panel") >= limit / 2).then(limit),
                 tip=pl.format("{}: {} MB", "filename", (_BYTES / 1e6).round(1)),
