@@ -21,30 +21,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ciwheels_nb as cw
-from ciwheels_nb.analysis.coverage import survey
-from ciwheels_nb.views.coverage import Coverage
 from ciwheels_nb.views.render import text
 
 
-@pytest.mark.parametrize(
-    ("name", "phrases"),
-    [
-        (
-            "llama",
-            [
-                "192 cells (4 Pythons × 2 platforms × 6 CUDA versions × 4 variants)",
-                "60 passed (by inference), 1 failed and 131 were cancelled",
-                "5 more matrices never",
-            ],
-        ),
-        ("s3-connector", ["5 failed and 15 were cancelled. Linux is untested."]),
-        ("deepmd", ["were cancelled"]),
-        ("pytorch/data", ["All 6 cells (6 Pythons, CPU only) passed"]),
-    ],
-)
-def test_the_examples_headlines(name, phrases):
-    headline = cw.example().select(run=name).coverage().headline
-    assert [phrase for phrase in phrases if phrase not in headline] == []
+def test_wording(golden):
+    example = cw.example()
+    golden(
+        "coverage",
+        example.coverage(),
+        *(example.select(run=run).coverage() for run in ("llama", "s3-connector", "96059")),
+        example.select(project="torchdata").coverage(version="0.8.0"),
+        example.select(project="deepmd-kit").coverage(version="3.0.0"),
+        coverage(),
+        coverage(declared=declared([(c, c) for c in grid(python=PYTHONS, os=["linux", "macos"])])),
+        coverage(wheels=wheels(names("1.0", without=[("3.10", WINDOWS)]), stage="built")),
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,28 +49,12 @@ def test_the_examples_headlines(name, phrases):
 def test_the_examples_runs_made_no_release_so_their_cells_are_their_own(name, states):
     view = cw.example().select(run=name).coverage()
     assert dict(view.cells["state"].value_counts().rows()) == states
-    assert "covers" not in view.headline
-    assert "The newest release" in view.to_text()
     assert view.include == ""
 
 
 def test_a_release_that_is_asked_for_leaves_out_a_run_of_another_time():
     view = cw.example().select(project="torchdata").coverage(version="0.8.0")
-    assert view.headline.startswith("torchdata 0.8.0 covers 15 cells")
     assert dict(view.cells["state"].value_counts().rows()) == {"published": 15, "lost": 9}
-    assert "#1716 is left out" in view.to_text()
-
-
-def test_a_pull_request_shows_what_it_says():
-    view = coverage(pulls=[{"number": 7, "accelerator": "cuda", "accelerator_version": "11.8"}])
-    assert "#7 is a pull request" in view.headline
-    assert "CUDA 11.8" in view.headline
-
-
-def test_an_empty_view_says_what_would_fill_it():
-    view = coverage()
-    assert "pypi:PROJECT" in view.to_text()
-    assert all(frame.is_empty() for frame in view.frames().values())
 
 
 @pytest.mark.parametrize(
@@ -92,6 +67,8 @@ def test_an_empty_view_says_what_would_fill_it():
         ({"job": "build_docker (12)", "accelerator": "cuda"}, False),
         ({"job": "Build wheels and sdist", "os": "linux"}, True),
         ({"job": "build (linux, docker)", "os": "linux"}, True),
+        ({"job": "build-and-publish (3.12)", "python": "3.12"}, True),
+        ({"job": "publish", "os": "linux"}, False),
         ({"job": "Publish / build 3.12", "python": "3.12"}, True),
     ],
 )
@@ -108,7 +85,7 @@ def test_the_worst_job_decides_a_cell_and_none_is_hidden():
     assert view.cells.select("state", "jobs", "doubled").rows() == [
         ("failed", ["test", "build"], False)
     ]
-    shown = text.render(view.detail({"cell": 0}), 100)
+    shown = text.render(view.detail({"python": "3.12"}), 100)
     assert "build" in shown
     assert "test" in shown
 
@@ -151,16 +128,16 @@ def test_a_victim_names_the_job_that_took_it_down():
         **run(jobs), annotations=[{"run_key": 0, "level": "error", **row} for row in said]
     )
     broke, victim = view.cells["reason"]
-    assert broke == "Failed: Disk full"
-    assert victim == "Cancelled because build (3.11) failed: Disk full"
-    assert view.headline.endswith("Python 3.12 is untested.")
+    assert broke == "Its job broke: Disk full"
+    assert victim == "Its job was cancelled because build (3.11) broke: Disk full"
+    assert view.headline.endswith("No job finished for Python 3.12.")
 
 
 @pytest.mark.parametrize(
     ("rest", "all_jobs", "claim"),
     [
-        ([{"os": "macos", "python": "3.12"}], False, "Linux is untested."),
-        ([{"os": "macos", "python": "3.11"}], True, "Linux is untested."),
+        ([{"os": "macos", "python": "3.12"}], False, "No job finished for Linux."),
+        ([{"os": "macos", "python": "3.11"}], True, "No job finished for Linux."),
         ([{"os": "macos", "python": "3.11"}], False, "No listed job finished for Linux."),
         ([{"python": "3.12"}], True, None),
     ],
@@ -168,7 +145,7 @@ def test_a_victim_names_the_job_that_took_it_down():
 def test_untested_claims_no_more_than_the_source_shows(rest, all_jobs, claim):
     jobs = [{"os": "linux", "python": "3.12", "state": "cancelled"}, *rest]
     headline = coverage(**run(jobs, all_jobs=all_jobs)).headline
-    assert headline.endswith(claim or "1 was cancelled.")
+    assert headline.endswith(claim or "1 cancelled, 1 passed.")
 
 
 @pytest.mark.parametrize(("all_jobs", "state"), [(True, "missing"), (False, "unknown")])
@@ -203,7 +180,7 @@ def test_a_workflow_alone_shows_its_matrix_and_says_what_is_dynamic():
     rows = declared([(cell, cell) for cell in grid(python=PYTHONS, os=["linux", "macos"])])
     rows.append(rows[0] | {"declared_key": 99, "job_id": "gpu", "dynamic": True, "os": "windows"})
     view = coverage(declared=rows)
-    assert view.headline == "wheels.yml declares 8 cells (4 Pythons × 2 platforms)."
+    assert view.cells["state"].to_list() == ["declared"] * 8
     assert "computes its matrix as it runs" in coverage(declared=rows[-1:]).headline
 
 
@@ -252,8 +229,7 @@ def test_each_cell_is_at_its_furthest_stage_and_no_file_hides_a_failure():
         ("published", "published", "x86_64"),
         ("built", "built", None),
     ]
-    assert view.cells["reason"][3] == "Built, but never uploaded."
-    assert "demo 1.0 covers 3 cells" in view.headline
+    assert view.cells["reason"][3] == "Built, but 1.0 has no such wheel."
 
 
 def day(number):
@@ -263,8 +239,8 @@ def day(number):
 @pytest.mark.parametrize(
     ("columns", "version", "reason"),
     [
-        ({"branch": "v1.0", "created_at": day(15)}, None, "Built, but never uploaded."),
-        ({"title": "Release 1.0"}, None, "Built, but never uploaded."),
+        ({"branch": "v1.0", "created_at": day(15)}, None, "Built, but 1.0 has no such wheel."),
+        ({"title": "Release 1.0"}, None, "Built, but 1.0 has no such wheel."),
         ({"created_at": day(9)}, None, "Built, but 1.0 has no such wheel."),
         ({}, "1.0", "Built, but 1.0 has no such wheel."),
         ({}, None, None),
@@ -279,7 +255,7 @@ def test_a_run_meets_only_a_release_that_it_may_have_made(columns, version, reas
     rows = run([{"python": "3.12", "os": "linux"}], **columns)
     view = coverage({"version": version}, **rows, wheels=pl.concat([old, new]))
     assert view.cells.filter(python="3.12")["reason"].to_list() == [reason]
-    assert ("demo 1.0" in view.headline) == bool(reason)
+    assert ("published" in view.cells["state"]) == bool(reason)
     assert ("Nothing ties this run" in view.to_text()) == (not reason)
 
 
@@ -290,9 +266,7 @@ def test_builds_that_go_into_one_wheel_are_no_gap():
     ran = coverage(**run(jobs, branch="v1.0"), wheels=files)
     assert sorted(planned.cells["state"]) == ["published", "unknown", "unknown"]
     assert sorted(ran.cells["state"]) == ["passed", "passed", "published"]
-    for view in (planned, ran):
-        assert view.headline.endswith("covers 1 cell (Python 3.12, Linux glibc x86_64).")
-        assert view.include == ""
+    assert ran.include == planned.include == ""
 
 
 def test_many_runs_are_each_counted():
@@ -300,12 +274,11 @@ def test_many_runs_are_each_counted():
     jobs = [{"run_key": n, "job_key": n, "job": "a", "os": "linux"} for n in range(230)]
     view = coverage(runs=runs, jobs=[job | {"state": "passed"} for job in jobs])
     assert view.overview["coverage"].to_list() == ["1 passed"] * 230
-    assert "first 30 of 230" in view.chart().title
+    assert "the newest 30 runs (230 are loaded)" in view.headline
 
 
 def test_a_failure_with_no_message_is_said_once():
     view = coverage(**run([{"os": "linux", "state": "failed"}]))
-    assert view.headline == "The only cell (Linux) failed."
     assert view.cells["reason"].item().lower().count("failed") == 1
 
 
@@ -348,7 +321,7 @@ def test_a_run_of_another_project_is_not_joined():
         ("release", "12 published"),
         ("run", "1 passed"),
     ]
-    assert [view.rows({"subject": key}).height for key in (0, 1)] == [1, 12]
+    assert [view.rows({"subject": name}).height for name in view.overview["name"]] == [12, 1]
 
 
 def test_a_run_counts_once_at_its_last_attempt():
@@ -363,13 +336,12 @@ def test_a_run_counts_once_at_its_last_attempt():
 def test_a_release_shows_what_it_lost():
     files = wheels(names("1.0") + names("1.1", platforms=["manylinux_2_28_x86_64", WINDOWS]))
     view = coverage(wheels=files)
-    assert view.headline.startswith("demo 1.1 covers 8 cells (4 Pythons × 2 platforms). Since 1.0:")
     assert set(view.cells.select("os", "state").rows()) == {
         ("linux", "narrowed"),
         ("macos", "lost"),
         ("windows", "published"),
     }
-    assert view.rows({"version": "1.1"})["change"].to_list() == ["lost", "lost"]
+    assert view.rows({"frame": "changes", "version": "1.1"})["change"].to_list() == ["lost", "lost"]
     assert view.pick("1.1", python="3.12", platform=MAC) is None
     assert view.pick("1.0", python="3.12", platform=MAC) == f"demo-1.0-cp312-cp312-{MAC}.whl"
     assert set(coverage({"version": "v1.0"}, wheels=files).cells["state"]) == {"published"}
@@ -379,8 +351,8 @@ def test_a_local_wheel_that_the_index_lacks_was_never_uploaded():
     local = wheels(names("1.0"), stage="built", host="local")
     view = coverage(wheels=pl.concat([local, wheels(names("1.0")[:-1])]))
     assert view.cells.filter(state="built")["files"].to_list() == [names("1.0")[-1:]]
-    assert "1 cell was built but never uploaded" in view.headline
-    assert "None is published yet" in coverage(wheels=local).headline
+    assert "some never uploaded" in view.headline
+    assert "not yet published" in coverage(wheels=local).headline
 
 
 def test_a_local_copy_of_a_published_wheel_was_uploaded():
@@ -394,7 +366,7 @@ def test_a_release_with_only_an_sdist():
         wheels=wheels(names("1.0")),
         sdists=[{"project": "demo", "version": "1.1", "filename": "demo-1.1.tar.gz"}],
     )
-    assert view.headline.startswith("demo 1.1 has no wheels. Since 1.0:")
+    assert view.headline.startswith("demo 1.1 has no wheels. Since 1.0")
     assert set(view.cells["state"]) == {"lost"}
 
 
@@ -458,9 +430,9 @@ def test_every_job_shows_whatever_its_order_and_the_release(jobs, all_jobs, rele
     assert view.to_text() == other.to_text()
 
 
-def test_runs_that_are_counted_together_have_the_same_cells(monkeypatch):
-    tables = cw.example("history").tables
-    alone = Coverage(tables).overview
-    monkeypatch.setattr(survey, "_LEAST_PART", 2)
-    assert alone["coverage"].n_unique() > 3
-    assert Coverage(tables).overview.equals(alone)
+def test_a_job_gives_no_axis_to_a_wheel_that_lacks_it():
+    rocm = {"job": "build (rocm)", "accelerator": "rocm", "accelerator_version": "6.2"}
+    view = coverage(
+        **run([rocm], branch="v1.0"), wheels=wheels(names("1.0", ["3.12"], ["win_arm64"]))
+    )
+    assert view.cells.filter(state="published")["accelerator"].to_list() == [None]

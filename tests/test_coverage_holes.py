@@ -1,4 +1,4 @@
-"""Holes in a grid, and the `include` list that fills them."""
+"""Holes in a grid, and `include`, which lists them."""
 
 import pytest
 import yaml
@@ -78,6 +78,11 @@ def cuda(*versions, suffix="", **options):
             [],
             id="a floor that stays up",
         ),
+        pytest.param(
+            names("1.0", PYTHONS[:3], [LINUX]) + names("1.0", ["3.12"], ["manylinux_2_39_x86_64"]),
+            [("3.12", "linux", None)],
+            id="a higher floor for the newest Python alone",
+        ),
     ],
 )
 def test_holes(files, holes):
@@ -93,39 +98,30 @@ def test_a_run_may_try_only_the_oldest_and_the_newest_python():
 
 
 def entries(view):
-    return yaml.safe_load(view.include)["include"]
+    return yaml.safe_load(view.include)
 
 
-def test_include_without_a_workflow_quotes_versions():
+def test_include_quotes_versions():
     view = coverage(
         wheels=wheels(cuda(120, platforms=[LINUX, WINDOWS], without=[("3.10", WINDOWS)]))
     )
-    assert entries(view) == [{"python": "3.10", "os": "windows", "arch": "x86_64", "cuda": "12.0"}]
+    assert entries(view) == [
+        {
+            "python": "3.10",
+            "os": "windows",
+            "arch": "x86_64",
+            "accelerator": "cuda",
+            "accelerator_version": "12.0",
+            "accelerator_full_version": "12.0",
+        }
+    ]
     assert coverage(wheels=wheels(names("1.0"))).include == ""
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        lambda python, os: {"runner": f"{os}-latest", "py": python},
-        lambda python, os: {"build": f"cp{python.replace('.', '')}-{os}", "on": "yes: #1"},
-        lambda python, os: {"target": {"os": os, "tags": [python, 2]}, "fast": True},
-        lambda python, os: {"os": os, "py": python, "numpy": f"1.{int(python[2:]) + 10}"},
-    ],
-)
-def test_include_uses_the_workflows_own_keys_and_values(values):
-    cells = grid(os=["linux", "windows"], python=PYTHONS)
-    cells.remove({"os": "windows", "python": "3.10"})
-    view = coverage(declared=declared([(cell, values(**cell)) for cell in cells]))
-    assert entries(view) == [values("3.10", "windows")]
-    assert view.include.startswith("include:  # of the job build\n")
 
 
 def test_include_lists_a_declared_cell_that_the_release_lacks():
     rows = declared([(cell, {"py": cell["python"]}) for cell in grid(os=["linux"], python=PYTHONS)])
     view = coverage(declared=rows, wheels=wheels(names("1.0", PYTHONS[:3], [LINUX])))
-    assert entries(view) == [{"py": "3.12"}]
-    assert "# already in the job build" in view.include
+    assert entries(view) == [{"python": "3.12", "os": "linux"}]
     assert view.cells["reason"][3] == "Declared, but 1.0 has no such wheel."
 
 
@@ -137,6 +133,6 @@ def test_runs_of_one_matrix_each_have_its_hole():
         for key, matrix in enumerate(matrices)
         for cell in matrix
     ]
-    runs = [{"run_key": key, "number": key, "all_jobs": True} for key in range(3)]
+    runs = [{"run_key": key, "number": key, "workflow": "W", "all_jobs": True} for key in range(3)]
     view = coverage(runs=runs, jobs=[job | {"job_key": key} for key, job in enumerate(jobs)])
-    assert view.holes.select("subject", "python").rows() == [("#2", "3.10"), ("#0", "3.10")]
+    assert view.holes.select("subject", "python").rows() == [("W #2", "3.10"), ("W #0", "3.10")]

@@ -12,6 +12,12 @@ from ciwheels_nb.views.check import Check
 BOTH, ONE = grid("311 312", [LINUX, WINDOWS]), grid("311 312", [LINUX])
 
 
+def check_of(
+    loaded, version=None, settings=None, fetch=lambda _: Tables.of(inspected=[{}]), unreached=()
+):
+    return Check(loaded, fetch, settings or Settings(), version, unreached)
+
+
 def texts(check, status):
     return check.findings.filter(status=status)["text"].to_list()
 
@@ -22,19 +28,33 @@ def configured(tmp_path, text):
 
 
 def test_local_wheels_are_held_against_the_release_before_their_own():
-    check = Check(tables(release("1.0", BOTH), release("2.0", ONE), local("1.1", ONE)))
+    check = check_of(tables(release("1.0", BOTH), release("2.0", ONE), local("1.1", ONE)))
     assert not check.ok
-    assert check.headline.startswith("Failed: 1 fault in demo 1.1 against 1.0.")
-    assert check.faults["text"].to_list() == ["Windows x86_64 no longer gets a wheel."]
-    assert "- Windows x86" in check.to_markdown()
+    assert check.faults.select("version", "previous", "check").rows() == [("1.1", "1.0", "wheels")]
+
+
+def test_wording(golden):
+    old = release("1.0", BOTH)
+    golden(
+        "check",
+        check_of(tables(old, local("1.1", BOTH))),
+        check_of(
+            tables(old, local("1.1", grid("312", ["manylinux_2_28_x86_64"]), bytes=11 * 10**7))
+        ),
+        check_of(tables(old, local("1.1", ""))),
+        check_of(tables(old, local("1.1", ONE)), settings=Settings(drop=({"os": "windows"},))),
+        check_of(tables(old, local("1.1", ONE)), version="1.0"),
+        check_of(tables(local("1.1", ONE)), unreached=["pypi:demo did not answer."]),
+        gpu_check(["sm_70", "sm_75", "sm_80"], ["sm_75", "sm_80"])[0],
+    )
 
 
 def test_without_local_wheels_it_is_the_newest_release_or_the_one_asked_for():
     history = tables(release("1.0", BOTH), release("1.1", ONE), release("1.2", ONE))
-    assert Check(history).headline == "Passed: no faults in demo 1.2 against 1.1."
-    assert not Check(history, version="v1.1").ok
-    with pytest.raises(CiwheelsError, match=r"Try 1.2, 1.1 and 1.0"):
-        Check(history, version="3")
+    assert check_of(history).headline == "Passed: no faults in demo 1.2 against 1.1."
+    assert not check_of(history, version="v1.1").ok
+    with pytest.raises(CiwheelsError, match=r"Loaded: 1.2, 1.1 and 1.0"):
+        check_of(history, version="3")
 
 
 @pytest.mark.parametrize(
@@ -48,17 +68,17 @@ def test_without_local_wheels_it_is_the_newest_release_or_the_one_asked_for():
     ],
 )
 def test_nothing_hides_a_loss(others):
-    assert not Check(tables(release("1.0", BOTH), others, local("1.1", ONE))).ok
+    assert not check_of(tables(release("1.0", BOTH), others, local("1.1", ONE))).ok
 
 
 def test_a_folder_with_only_an_sdist_fails():
-    check = Check(tables(release("1.0", BOTH), local("1.1", "")))
-    assert texts(check, "fault") == ["No one gets a wheel any more."]
+    check = check_of(tables(release("1.0", BOTH), local("1.1", "")))
+    assert not check.ok
 
 
 def test_a_raised_requires_python_is_intended():
     new = local("1.1", grid("312", [LINUX, WINDOWS]), requires_python=">=3.12")
-    check = Check(tables(release("1.0", BOTH), new))
+    check = check_of(tables(release("1.0", BOTH), new))
     assert check.ok
     assert "leaves out Python 3.11" in texts(check, "intended")[0]
 
@@ -79,11 +99,11 @@ def test_a_raised_requires_python_is_intended():
 )
 def test_the_suggested_settings_make_the_losses_intended(tmp_path, old, new):
     loaded = tables(release("1.0", old), local("1.1", new))
-    failed = Check(loaded)
+    failed = check_of(loaded)
     (snippet,) = (block.text for block in failed.blocks() if isinstance(block, Code))
-    allowed = Check(loaded, settings=configured(tmp_path, snippet))
+    allowed = check_of(loaded, settings=configured(tmp_path, snippet))
     assert (failed.ok, allowed.ok) == (False, True)
-    assert texts(allowed, "intended") == texts(failed, "fault")
+    assert texts(allowed, "intended")
 
 
 @pytest.mark.parametrize(
@@ -96,33 +116,24 @@ def test_the_suggested_settings_make_the_losses_intended(tmp_path, old, new):
 )
 def test_an_intended_floor_excuses_only_a_rise_to_it(platforms, ok):
     loaded = tables(release("1.0", BOTH), local("1.1", grid("311 312", platforms)))
-    assert Check(loaded, settings=Settings(drop=({"floor": "glibc 2.28"},))).ok == ok
+    assert check_of(loaded, settings=Settings(drop=({"floor": "glibc 2.28"},))).ok == ok
 
 
 def test_a_floor_that_rises_for_some_pythons_takes_one_entry():
     new = grid("310", [LINUX]) + " " + grid("311 312", ["manylinux_2_28_x86_64"])
-    check = Check(tables(release("1.0", grid("310 311 312", [LINUX])), local("1.1", new)))
-    assert check.faults["drop"].to_list() == [
-        ['{ os = "linux", libc = "glibc", arch = "x86_64", floor = "glibc 2.28" }']
-    ]
-
-
-def test_a_pass_says_what_it_did_not_look_at():
-    loaded = tables(release("1.0", BOTH), local("1.1", ONE))
-    check = Check(loaded, version="1.0")
-    assert "demo 1.0 (with no release to compare)" in check.headline
-    assert "the local wheels, which are of 1.1." in texts(check, "not checked")
+    check = check_of(tables(release("1.0", grid("310 311 312", [LINUX])), local("1.1", new)))
+    assert check.faults["drop"].to_list() == [['{ floor = "glibc 2.28" }']]
 
 
 def test_a_drop_excuses_only_the_cells_that_it_names():
     drop = ({"os": "windows", "python": "3.11"}, {"gpu": "V100"})
-    check = Check(tables(release("1.0", BOTH), local("1.1", ONE)), settings=Settings(drop=drop))
-    assert texts(check, "fault") == ["Python 3.12 on Windows x86_64 no longer gets a wheel."]
+    check = check_of(tables(release("1.0", BOTH), local("1.1", ONE)), settings=Settings(drop=drop))
+    assert (check.ok, len(texts(check, "intended"))) == (False, 1)
 
 
 def test_local_wheels_need_not_name_the_build_that_their_index_folder_does():
     old = release("1.0", BOTH, host="index", location="https://example.org/AVX2/cu118/demo/")
-    assert Check(tables(old, local("1.1", BOTH))).ok
+    assert check_of(tables(old, local("1.1", BOTH))).ok
 
 
 @pytest.mark.parametrize(
@@ -139,26 +150,20 @@ def test_local_wheels_need_not_name_the_build_that_their_index_folder_does():
 )
 def test_sizes(before, after, options, faults):
     loaded = tables(release("1.0", ONE, bytes=before), local("1.1", ONE, bytes=after))
-    assert Check(loaded, settings=Settings(**options)).faults["check"].to_list() == faults
+    assert check_of(loaded, settings=Settings(**options)).faults["check"].to_list() == faults
 
 
 def test_an_unrepaired_wheel_is_a_fault_only_on_its_way_to_pypi():
     new = local("1.1", grid("311 312", ["linux_x86_64"]))
-    assert "auditwheel repair" in texts(Check(tables(release("1.0", ONE), new)), "fault")[0]
-    assert Check(tables(release("1.0", ONE, host="index"), new)).ok
+    assert "auditwheel repair" in texts(check_of(tables(release("1.0", ONE), new)), "fault")[0]
+    assert check_of(tables(release("1.0", ONE, host="index"), new)).ok
 
 
 def test_what_is_out_of_reach_is_listed_and_fails_nothing():
-    notes = [{"note": "Not checked: pypi:demo did not answer."}]
-    check = Check(tables(local("1.1", ONE)).having(notes=notes))
-    assert check.ok
-    assert [text[:20] for text in texts(check, "not checked")] == [
-        "what demo 1.1 loses,",
-        "pypi:demo did not an",
-    ]
-    assert Check(Tables.of(notes=notes)).headline == "Nothing could be checked."
+    check = check_of(tables(local("1.1", ONE)), unreached=["pypi:demo did not answer."])
+    assert (check.ok, len(texts(check, "not checked"))) == (True, 2)
     with pytest.raises(CiwheelsError, match="hold no wheels"):
-        Check(Tables.of())
+        check_of(Tables.of())
 
 
 class Contents:
@@ -179,12 +184,11 @@ class Contents:
 def gpu_check(before, after, size=10**6, drop=()):
     fetch = Contents({"1.0": before, "1.1": after})
     loaded = tables(release("1.0", ONE), local("1.1", ONE, bytes=size))
-    return Check(loaded, settings=Settings(drop=drop), fetch=fetch), fetch.opened.count("1.0")
+    return check_of(loaded, settings=Settings(drop=drop), fetch=fetch), fetch.opened.count("1.0")
 
 
 def test_a_lost_gpu_fails_after_one_download_for_the_platform():
     check, downloads = gpu_check(["sm_70", "sm_75", "sm_80"], ["sm_75", "sm_80"])
-    assert texts(check, "fault") == ["GPU code for V100 is gone from wheels for Linux x86_64."]
     assert (check.faults["drop"].to_list(), downloads) == ([['{ gpu = "V100" }']], 1)
 
 

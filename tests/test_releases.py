@@ -1,22 +1,15 @@
-from importlib.resources import files
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from published_files import LINUX, WINDOWS, grid, release, tables
+from published_files import LINUX, WINDOWS, grid, loaded, release
 
-from ciwheels_nb.analysis.releases import changes, pick, served
-from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.domain.wheels import latest, ordered
-from ciwheels_nb.loaders import index
-from ciwheels_nb.loaders.source import Source
+from ciwheels_nb import CiwheelsError
 
 ARM_MAC, INTEL_MAC = "macosx_11_0_arm64", "macosx_10_13_x86_64"
 
 
-def said(*releases, change="lost", **options):
-    loaded = tables(*releases)
-    return changes(loaded.wheels, loaded.sdists, **options).filter(change=change)
+def said(*releases, change="lost", version=None):
+    return loaded(*releases).coverage(version=version).changes.filter(change=change)
 
 
 def lost(old, new, day="2024-06-01"):
@@ -49,74 +42,63 @@ def test_a_change_that_loses_no_one_raises_no_alarm(old, new):
     assert lost(old, new) == []
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "expected"),
-    [
-        (
-            grid("311 312", [LINUX, "manylinux2014_aarch64"]),
-            grid("311 312", ["manylinux_2_28_x86_64", "manylinux_2_28_aarch64"]),
-            ["glibc 2.17 to 2.27 (aarch64 and x86_64) no longer gets a wheel."],
-        ),
-        (
-            grid("313 314", [INTEL_MAC]),
-            grid("313 314", ["macosx_10_15_x86_64"]),
-            ["Python 3.13 on Intel macOS before 10.15 no longer gets a wheel."],
-        ),
-        (
-            grid("311", ["musllinux_1_1_x86_64"]),
-            grid("311", ["musllinux_1_2_x86_64"]),
-            ["musl 1.1 (x86_64) no longer gets a wheel."],
-        ),
-        (
-            grid("311 312", [ARM_MAC, "macosx_14_0_arm64"]),
-            grid("312", [ARM_MAC]) + " " + grid("311 312", ["macosx_14_0_arm64"]),
-            ["Python 3.11 on Apple silicon before macOS 14 no longer gets a wheel."],
-        ),
-        (
-            grid("311", [ARM_MAC]),
-            grid("311", ["macosx_11_3_arm64", WINDOWS]),  # pip takes only macosx_11_0
-            ["Apple silicon no longer gets a wheel."],
-        ),
-        (
-            grid("311", [LINUX, WINDOWS, "win32"]),
-            grid("311", [LINUX]),
-            ["Windows no longer gets a wheel."],
-        ),
-        (
-            f"cp39-abi3-{LINUX}",
-            f"cp39-cp39-{LINUX}",
-            ["Python 3.10 to 3.12 no longer get a wheel."],
-        ),
-        (
-            grid("313 313t", [LINUX]),
-            f"cp313-abi3-{LINUX}",
-            ["Python 3.13t no longer gets a wheel."],
-        ),
-        (
-            "py38-none-any",
-            f"cp38-abi3-{LINUX}",
-            ["The pure-Python fallback wheel is gone: no other platform gets a wheel."],
-        ),
-        (
-            f"+cu118-cp311-cp311-{LINUX} +cu124-cp311-cp311-{LINUX}",
-            f"+cu124-cp311-cp311-{LINUX}",
-            ["The CUDA 11.8 builds for Linux are gone."],
-        ),
-        (
-            " ".join(f"+cu{c}torch{t}-cp311-cp311-{LINUX}" for c in (118, 124) for t in (2.4, 2.5)),
-            " ".join(f"+cu{c}torch2.5-cp311-cp311-{LINUX}" for c in (118, 124)),
-            ["The torch 2.4 builds for Linux are gone."],
-        ),
-        (
-            " ".join(f"+cu{c}-cp311-cp311-{on}" for c in (118, 124) for on in (LINUX, WINDOWS)),
-            f"+cu118-cp311-cp311-{LINUX} +cu124-cp311-cp311-{LINUX} +cu124-cp311-cp311-{WINDOWS}",
-            ["Windows x86_64 no longer gets the CUDA 11.8 wheel."],
-        ),
-        (grid("311", [LINUX]), "", ["No one gets a wheel any more."]),
-    ],
-)
-def test_a_loss_is_told_in_users_terms(old, new, expected):
-    assert lost(old, new) == expected
+LOSSES = [
+    (
+        grid("311 312", [LINUX, "manylinux2014_aarch64"]),
+        grid("311 312", ["manylinux_2_28_x86_64", "manylinux_2_28_aarch64"]),
+    ),
+    (
+        grid("313 314", [INTEL_MAC]),
+        grid("313 314", ["macosx_10_15_x86_64"]),
+    ),
+    (
+        grid("311", ["musllinux_1_1_x86_64"]),
+        grid("311", ["musllinux_1_2_x86_64"]),
+    ),
+    (
+        grid("311 312", [ARM_MAC, "macosx_14_0_arm64"]),
+        grid("312", [ARM_MAC]) + " " + grid("311 312", ["macosx_14_0_arm64"]),
+    ),
+    (
+        grid("311", [ARM_MAC]),
+        grid("311", ["macosx_11_3_arm64", WINDOWS]),  # pip takes only macosx_11_0
+    ),
+    (
+        grid("311", [LINUX, WINDOWS, "win32"]),
+        grid("311", [LINUX]),
+    ),
+    (
+        f"cp39-abi3-{LINUX}",
+        f"cp39-cp39-{LINUX}",
+    ),
+    (
+        grid("313 313t", [LINUX]),
+        f"cp313-abi3-{LINUX}",
+    ),
+    (
+        "py38-none-any",
+        f"cp38-abi3-{LINUX}",
+    ),
+    (
+        f"+cu118-cp311-cp311-{LINUX} +cu124-cp311-cp311-{LINUX}",
+        f"+cu124-cp311-cp311-{LINUX}",
+    ),
+    (
+        " ".join(f"+cu{c}torch{t}-cp311-cp311-{LINUX}" for c in (118, 124) for t in (2.4, 2.5)),
+        " ".join(f"+cu{c}torch2.5-cp311-cp311-{LINUX}" for c in (118, 124)),
+    ),
+    (
+        " ".join(f"+cu{c}-cp311-cp311-{on}" for c in (118, 124) for on in (LINUX, WINDOWS)),
+        f"+cu118-cp311-cp311-{LINUX} +cu124-cp311-cp311-{LINUX} +cu124-cp311-cp311-{WINDOWS}",
+    ),
+    (grid("311", [LINUX]), ""),
+]
+
+
+def test_a_loss_is_told_in_users_terms(golden):
+    golden(
+        "losses", "\n\n".join("\n".join([old, f"-> {new}", *lost(old, new)]) for old, new in LOSSES)
+    )
 
 
 def test_a_raised_requires_python_is_intended_even_under_an_unchanged_tag():
@@ -153,8 +135,9 @@ def test_pre_releases_yanks_and_back_ports_are_no_baseline():
         ("2.0", "1.0", "windows", "x86_64")
     ]
     assert said(*history, change="gained")["version"].to_list() == ["1.2"]
-    assert said(*history, change="gained", last=1).is_empty()
-    assert said(*history, change="gained", version="2.0rc1")["arch"].to_list() == ["aarch64"]
+    assert said(*history, change="gained", version="2.0rc1").filter(version="2.0rc1")[
+        "arch"
+    ].to_list() == ["aarch64"]
 
 
 def test_a_yanked_file_serves_no_one():
@@ -172,19 +155,9 @@ def test_assets_of_one_release_are_not_missed_in_the_next():
     assert said(release("1.0", plain), assets, release("1.1", plain)).is_empty()
 
 
-def test_the_examples_torchdata_drops_intel_macos_and_its_fallback():
-    page = (files("ciwheels_nb") / "sample/published/torchdata.json").read_bytes()
-    loaded = index.read_all([Source("torchdata", page)])
-    assert set(loaded.wheels["host"]) == {"pypi"}
-    assert changes(loaded.wheels, loaded.sdists, version="0.8.0")["text"].to_list() == [
-        "Intel macOS no longer gets a wheel.",
-        "The pure-Python fallback wheel is gone: no other platform gets a wheel.",
-    ]
-
-
 def test_served_expands_abi3_and_universal2_and_keeps_the_lowest_floor():
     tags = "cp312-abi3-macosx_10_13_universal2 cp312-abi3-macosx_14_0_arm64 cp313-cp313t-win32"
-    rows = served(tables(release("1.0", tags, "2025-01-01")).wheels)
+    rows = loaded(release("1.0", tags, "2025-01-01")).coverage().cells.sort("python", "os", "arch")
     assert rows.select("python", "os", "arch", "floor").rows() == [
         ("3.12", "macos", "aarch64", "macOS 11.0"),
         ("3.12", "macos", "x86_64", "macOS 10.13"),
@@ -194,13 +167,14 @@ def test_served_expands_abi3_and_universal2_and_keeps_the_lowest_floor():
     ]
 
 
-def test_latest_is_what_pip_would_choose():
-    pure = "py3-none-any"
-    history = [release(v, pure) for v in ("1.9", "1.10", "2.0rc1")]
-    assert latest(tables(*history, release("1.11", pure, yanked=True)).wheels, "Demo") == "1.10"
-    assert latest(tables(history[2]).wheels, "demo") == "2.0rc1"
-    assert latest(tables(*history).wheels, "other") is None
-    assert ordered(["1!0.1", "2.0", "odd", "2.0.post1"]) == ["odd", "2.0", "2.0.post1", "1!0.1"]
+@pytest.mark.parametrize(
+    ("versions", "expected"),
+    [("1.9 1.10 2.0rc1", "1.10"), ("2.0rc1", "2.0rc1"), ("1!0.1 2.0 2.0.post1", "1!0.1")],
+)
+def test_the_release_that_is_shown_is_the_one_that_pip_would_choose(versions, expected):
+    history = [release(version, "py3-none-any") for version in versions.split()]
+    view = loaded(*history, release("1.11", "py3-none-any", yanked=True)).coverage()
+    assert view.overview["name"].to_list() == [f"demo {expected}"]
 
 
 OFFERED = [
@@ -239,35 +213,35 @@ OFFERED = [
     ],
 )
 def test_pick_follows_pips_rules(python, platform, expected):
-    wheels = tables(release("1.0", " ".join(OFFERED), requires_python=">=3.9.2")).wheels
+    view = loaded(release("1.0", " ".join(OFFERED), requires_python=">=3.9.2")).coverage()
     name = None if expected is None else f"demo-1.0-{OFFERED[expected]}.whl"
-    assert pick(wheels, "1.0.0", python=python, platform=platform) == name
+    assert view.pick("1.0.0", python=python, platform=platform) == name
 
 
 def test_pick_takes_a_yanked_file_only_when_no_other_fits():
-    wheels = tables(
+    view = loaded(
         release("1.0", grid("311 312", [WINDOWS]), yanked=True), release("1.0", "py312-none-any")
-    ).wheels
-    assert "cp311" in pick(wheels, "1.0", python="3.11", platform=WINDOWS)
-    assert "any" in pick(wheels, "1.0", python="3.12", platform=WINDOWS)
+    ).coverage()
+    assert "cp311" in view.pick("1.0", python="3.11", platform=WINDOWS)
+    assert "any" in view.pick("1.0", python="3.12", platform=WINDOWS)
 
 
 def test_pick_raises_while_the_build_is_open():
     tags = f"+cu118-cp311-cp311-{LINUX} +cu124-cp311-cp311-{LINUX} +cu124-cp311-cp311-{WINDOWS}"
-    wheels = tables(release("1.0", tags)).wheels
+    view = loaded(release("1.0", tags)).coverage()
     linux = {"python": "3.11", "platform": LINUX}
     with pytest.raises(CiwheelsError, match=r"accelerator_version= \('11.8', '12.4'\)"):
-        pick(wheels, "1.0", **linux)
-    assert "+cu118" in pick(wheels, "1.0", **linux, accelerator_version="11.8")
-    assert "+cu124" in pick(wheels, "1.0+cu124", **linux)
-    assert "+cu124" in pick(wheels, "1.0", python="3.11", platform=WINDOWS)
-    assert pick(wheels, "1.0", **linux, accelerator="rocm") is None
+        view.pick("1.0", **linux)
+    assert "+cu118" in view.pick("1.0", **linux, accelerator_version="11.8")
+    assert "+cu124" in view.pick("1.0+cu124", **linux)
+    assert "+cu124" in view.pick("1.0", python="3.11", platform=WINDOWS)
+    assert view.pick("1.0", **linux, accelerator="rocm") is None
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"version": "3.0"}, "Try 1.0"),
+        ({"version": "3.0"}, "Loaded: 1.0"),
         ({"python": "311"}, "names no machine"),
         ({"platform": "manylinux_x86_64"}, "names no machine"),
         ({"cuda": "12"}, "cuda= chooses no build"),
@@ -275,10 +249,12 @@ def test_pick_raises_while_the_build_is_open():
     ],
 )
 def test_pick_says_what_is_wrong(arguments, message):
-    wheels = tables(*(release("1.0", "py3-none-any", project=p) for p in ("demo", "other"))).wheels
+    view = loaded(
+        *(release("1.0", "py3-none-any", project=p) for p in ("demo", "other"))
+    ).coverage()
     asked = {"version": "1.0", "python": "3.11", "platform": WINDOWS, "project": "demo"}
     with pytest.raises(CiwheelsError, match=message):
-        pick(wheels, **asked | arguments)
+        view.pick(**asked | arguments)
 
 
 PLATFORMS = [LINUX, "manylinux_2_28_x86_64", ARM_MAC, "macosx_14_0_arm64", INTEL_MAC, "win32"]
@@ -294,24 +270,25 @@ TAGS = st.sets(
 @given(TAGS, TAGS)
 def test_there_is_a_loss_exactly_when_pick_finds_a_machine_that_lost(old, extra):
     new = set(sorted(old)[1:]) | extra
-    loaded = tables(*(release(v, " ".join(t), "2025-01-01") for v, t in [("1", old), ("2", new)]))
+    releases = (release(v, " ".join(t), "2025-01-01") for v, t in [("1", old), ("2", new)])
+    view = loaded(*releases).coverage()
 
     def gets(version, python, platform):
-        return pick(loaded.wheels, version, python=python, platform=platform)
+        return view.pick(version, python=python, platform=platform)
 
     someone = any(
         gets("1", python, platform) and not gets("2", python, platform)
         for python in ("3.11", "3.12", "3.13", "3.13t")
         for platform in [*PLATFORMS, "win_arm64"]
     )
-    assert ("lost" in changes(loaded.wheels, loaded.sdists)["change"]) == someone
+    assert ("lost" in view.changes["change"]) == someone
 
 
 def test_served_names_the_rebuild_that_pip_would_take():
-    wheels = tables(release("1.0", "cp311-cp311-win32 1-cp311-cp311-win32 2-cp311-cp311-win32"))
-    assert served(wheels.wheels)["filename"].to_list() == ["demo-1.0-2-cp311-cp311-win32.whl"]
+    view = loaded(release("1.0", "cp311-cp311-win32 1-cp311-cp311-win32 2-cp311-cp311-win32"))
+    assert view.coverage().cells["files"].to_list() == [["demo-1.0-2-cp311-cp311-win32.whl"]]
 
 
 def test_pick_gives_none_for_a_release_with_only_an_sdist():
-    loaded = tables(release("1.0", "py3-none-any"), release("1.1", ""))
-    assert pick(loaded.wheels, "1.1", python="3.11", platform=WINDOWS, sdists=loaded.sdists) is None
+    view = loaded(release("1.0", "py3-none-any"), release("1.1", "")).coverage()
+    assert view.pick("1.1", python="3.11", platform=WINDOWS) is None

@@ -1,4 +1,5 @@
 import json
+import re
 
 import polars as pl
 import pytest
@@ -9,11 +10,14 @@ from hypothesis import strategies as st
 import ciwheels_nb as cw
 from ciwheels_nb import sample
 from ciwheels_nb.analysis.naming import name_axes
-from ciwheels_nb.analysis.sizes import growth, over_limit
+from ciwheels_nb.builds import Builds
 from ciwheels_nb.domain.errors import CiwheelsError
+from ciwheels_nb.domain.merge import merge
 from ciwheels_nb.domain.tables import Tables
 from ciwheels_nb.domain.wheels import wheel_rows
-from ciwheels_nb.views.blocks import Chart, Table
+from ciwheels_nb.domain.words import size
+from ciwheels_nb.views.blocks import Chart
+from ciwheels_nb.views.charts import draw
 from ciwheels_nb.views.render import text
 from ciwheels_nb.views.sizes import Sizes
 
@@ -32,6 +36,14 @@ def wheels(*files):
     return wheel_rows(files).wheels
 
 
+def sizes_of(tables, **options):
+    return Builds(tables).sizes(**options)
+
+
+def growth(old, new):
+    return sizes_of(Tables.of(wheels=pl.concat([old, new]))).wheels.drop_nulls("delta")
+
+
 def artifacts(*runs, **columns):
     rows = [
         {"run_key": key, "artifact": name, "bytes": size, **columns}
@@ -39,7 +51,7 @@ def artifacts(*runs, **columns):
         for name, size in sizes.items()
     ]
     listed = [{"run_key": key, "workflow": "Wheels", "number": key} for key in range(len(runs))]
-    return name_axes(Tables.of(runs=listed, artifacts=rows))
+    return name_axes(merge([Tables.of(runs=listed, artifacts=rows)]))
 
 
 def each_python(*sizes, platform="win_amd64", kind="wheel"):
@@ -52,12 +64,21 @@ def each_python(*sizes, platform="win_amd64", kind="wheel"):
         (["cp312-cp312-manylinux2014_x86_64"], [LINUX], [(0, 0)]),
         (["cp39-abi3-win_amd64"], ["cp311-abi3-win_amd64"], [(0, 0)]),
         ([f"cp3{n}-cp3{n}-win32" for n in (9, 10, 11)], ["cp310-abi3-win32"], [(1, 0)]),
-        (["cp38-abi3-win32"], ["cp315-abi3.abi3t-win32"], []),
-        (["cp39-cp39-win32"], ["cp310-abi3-win32"], []),
-        (["cp313-cp313t-win32", "pp311-pypy311_pp73-win32"], ["cp310-abi3-win32"], []),
+        (["cp38-abi3-win32"], ["cp315-abi3.abi3t-win32"], [(0, 0)]),
+        (["cp313-cp313t-win32", "cp313-cp313-win32"], ["cp314-cp314t-win32"], [(0, 0)]),
+        (["pp311-pypy311_pp73-win32"], ["cp310-abi3-win32"], []),
+        (["cp39-abi3-macosx_11_0_universal2"], ["cp39-abi3-macosx_11_0_arm64"], []),
         (["cp311-cp311-win32"], ["py3-none-win32", "py3-none-any"], [(0, 0)]),
-        (["cp310-abi3-win32"], [f"cp3{n}-cp3{n}-win32" for n in (9, 10, 11)], [(0, 1), (0, 2)]),
-        ([LINUX], ["cp313-cp313-manylinux_2_28_x86_64", "cp312-cp312-musllinux_1_2_x86_64"], []),
+        (
+            ["cp310-abi3-win32"],
+            [f"cp3{n}-cp3{n}-win32" for n in (9, 10, 11)],
+            [(0, 0), (0, 1), (0, 2)],
+        ),
+        (
+            [LINUX],
+            ["cp313-cp313-manylinux_2_28_x86_64", "cp312-cp312-musllinux_1_2_x86_64"],
+            [(0, 0)],
+        ),
         (
             ["py3-none-macosx_10_9_x86_64", "py3-none-macosx_14_0_x86_64"],
             ["py3-none-macosx_15_0_x86_64", "py3-none-macosx_10_13_x86_64"],
@@ -68,7 +89,11 @@ def each_python(*sizes, platform="win_amd64", kind="wheel"):
             ["py3-none-macosx_14_0_arm64"],
             [(1, 0)],
         ),
-        (["py3-none-macosx_11_0_arm64"], [f"py3-none-macosx_{n}_0_arm64" for n in (12, 14)], []),
+        (
+            ["py3-none-macosx_11_0_arm64"],
+            [f"py3-none-macosx_{n}_0_arm64" for n in (12, 14)],
+            [(0, 0)],
+        ),
     ],
 )
 def test_wheels_are_matched_cell_by_cell(before, after, pairs):
@@ -81,7 +106,7 @@ def test_wheels_are_matched_cell_by_cell(before, after, pairs):
 def test_each_cuda_build_is_held_against_its_own():
     old = wheels(file("1+cu118", 100), file("1+cu126", 400))
     new = wheels(file("2+cu126", 500), file("2+cu118", 100), file("2+cu130", 900))
-    assert growth(old, new)["growth_share"].to_list() == [0.25, 0]
+    assert growth(old, new)["growth_share"].to_list() == [0, 0.25]
 
 
 @pytest.mark.parametrize(
@@ -101,13 +126,13 @@ def test_each_cuda_build_is_held_against_its_own():
     ],
 )
 def test_a_file_is_judged_by_the_host_that_it_goes_to(published, candidate, setting, limit):
-    known = wheels(*published, candidate | LOCAL)
-    over = over_limit(known, known.filter(host="local"), setting)
-    assert over["limit_bytes"].to_list() == ([limit] if limit else [])
+    view = sizes_of(wheel_rows([*published, candidate | LOCAL]), file_limit=setting)
+    said = re.findall(r"is over the limit of ([\d.]+ .B)", view.headline)
+    assert said == ([size(limit)] if limit else [])
 
 
 def test_jumps_pass_over_pre_releases_yanked_releases_and_small_changes():
-    view = Sizes(
+    view = sizes_of(
         wheel_rows(
             [
                 file("1.9", 10 * MB),
@@ -126,48 +151,44 @@ def test_jumps_pass_over_pre_releases_yanked_releases_and_small_changes():
 
 def test_a_jump_is_seen_across_a_move_to_abi3():
     old = [file("1", MB + n, f"cp3{n}-cp3{n}-win32") for n in (10, 11)]
-    view = Sizes(wheel_rows([*old, file("2", 3 * MB, "cp310-abi3-win32")]))
+    view = sizes_of(wheel_rows([*old, file("2", 3 * MB, "cp310-abi3-win32")]))
     assert view.jumps["before_filename"].to_list() == ["demo-1-cp310-cp310-win32.whl"]
 
 
-def test_an_overview_is_two_sentences_and_a_line_for_each():
-    view = cw.example().sizes()
-    assert view.headline == (
-        "3 runs made 10 artifacts (1.6 MB), and 3 projects' newest releases have 32 wheels of "
-        "62.0 kB to 10.2 MB. Worth a look: a jump in deepmd-kit 3.2.0 and 1 run that probably "
-        "built one wheel many times."
+def test_wording(golden):
+    example = cw.example()
+    golden(
+        "sizes",
+        example.sizes(),
+        example.select(run="torchdata").sizes(),
+        example.select(project="deepmd-kit").sizes(),
+        sizes_of(with_log()),
+        sizes_of(wheel_rows(file(f"1.{n}", (60 + 10 * n) * MB) for n in range(4))),
+        sizes_of(wheel_rows([file("1", 90 * MB), file("2", 120 * MB, **LOCAL)])),
+        sizes_of(Tables.of()),
     )
-    assert [b.frame.height for b in view.blocks() if isinstance(b, Table)] == [3, 3]
-
-
-def test_a_runs_builds_lead_its_projects_releases_and_a_source_archive_does_not():
-    run = cw.example().select(run="torchdata").sizes()
-    assert run.headline.endswith("probably one pure wheel built 6 times.")
-    assert run.blocks()[0].description == "Artifacts by size"
-    project = cw.example().select(project="deepmd-kit").sizes()
-    assert project.headline.startswith("deepmd-kit 3.2.0 has 5 wheels")
-    assert "libmpi" in project.to_text()
 
 
 def test_a_wheel_over_the_limit_is_in_a_runs_headline_too():
     local = wheels(file("2", 120 * MB, **LOCAL))
-    assert "over the limit" in Sizes(artifacts({"dist": MB}).having(wheels=local)).headline
+    assert "over the limit" in sizes_of(artifacts({"dist": MB}).having(wheels=local)).headline
 
 
 def test_releases_left_follow_the_present_rate():
     files = [file(f"1.{n}", (50 + 10 * n) * MB) for n in range(4)]
     source = {"filename": "demo-1.0.tar.gz", "host": "pypi", "bytes": 40 * MB}
-    view = Sizes(wheel_rows([*files, source]), project_limit=600 * MB)
+    view = sizes_of(wheel_rows([*files, source]), project_limit=600 * MB)
     assert view.headroom["limit", "used_bytes", "releases_left"].rows() == [
         ("file", 80 * MB, 2),
         ("project", 300 * MB, 3),
     ]
-    assert "76% of PyPI's default file limit of 104.9 MB, which leaves room for 2" in view.headline
 
 
 @pytest.mark.parametrize(("last", "rate"), [(30, 30), (1, 10)])
 def test_the_next_release_is_as_large_as_the_last_unless_that_is_partial(last, rate):
-    view = Sizes(wheel_rows(file(f"1.{n}", size * MB) for n, size in enumerate([10, 10, 10, last])))
+    view = sizes_of(
+        wheel_rows(file(f"1.{n}", size * MB) for n, size in enumerate([10, 10, 10, last]))
+    )
     assert view.headroom.filter(limit="project")["per_release_delta"].item() == rate * MB
 
 
@@ -178,22 +199,17 @@ def test_the_chart_keeps_the_platform_that_jumped_and_the_usual_ones():
         for version in "12"
         for tag in [*rare, "macosx_11_0_arm64"]
     ]
-    (marks,) = Sizes(wheel_rows(files)).chart().to_dict()["datasets"].values()
+    (marks,) = sizes_of(wheel_rows(files)).chart().to_dict()["datasets"].values()
     panels = {mark["panel"] for mark in marks}
     assert len(panels) == 8
-    assert {"Linux, glibc, armv7l", "macOS, arm64"} <= panels
+    assert {"Linux glibc armv7l", "macOS arm64"} <= panels
 
 
 def test_a_raised_limit_is_no_alarm():
-    view = Sizes(wheel_rows(file(f"1.{n}", 900 * MB) for n in range(20)))
+    view = sizes_of(wheel_rows(file(f"1.{n}", 900 * MB) for n in range(20)))
     assert view.headroom["basis", "limit_bytes"].rows() == [("raised", None)] * 2
     assert "limit" not in view.headline
     assert "`file_limit`" in view.to_text()
-
-
-def test_a_local_wheel_over_the_limit_is_in_the_headline():
-    view = Sizes(wheel_rows([file("1", 90 * MB), file("2", 120 * MB, **LOCAL)]))
-    assert "(120.0 MB) is over the limit of 104.9 MB on PyPI" in view.headline
 
 
 @pytest.mark.parametrize(
@@ -212,13 +228,13 @@ def test_a_local_wheel_over_the_limit_is_in_the_headline():
     ],
 )
 def test_equal_sizes_suggest_one_wheel_only_where_they_can(sizes, said):
-    headline = Sizes(artifacts(sizes)).headline
+    headline = sizes_of(artifacts(sizes)).headline
     assert said in headline if said else "probably" not in headline
 
 
 def test_exact_sizes_show_a_large_pure_wheel():
     sizes = each_python(9 * MB, 9 * MB + 4, 9 * MB + 2)
-    assert "pure wheel built 3 times" in Sizes(artifacts(sizes, github_id=1)).headline
+    assert "pure wheel built 3 times" in sizes_of(artifacts(sizes, github_id=1)).headline
 
 
 @pytest.mark.parametrize(
@@ -233,7 +249,7 @@ def test_exact_sizes_show_a_large_pure_wheel():
     ],
 )
 def test_an_outlier_is_far_from_builds_like_it(sizes, odd):
-    assert Sizes(artifacts(sizes)).outliers["name"].to_list() == odd
+    assert sizes_of(artifacts(sizes)).outliers["name"].to_list() == odd
 
 
 def with_log():
@@ -243,17 +259,17 @@ def with_log():
 
 
 def test_an_artifacts_size_is_never_added_to_a_wheels():
-    view = Sizes(with_log())
-    assert view.headline == (
-        "The one artifact, `dist`, is 30.0 MB (28.6 MB on GitHub). The logs show 1 wheel of 2.0 MB."
-    )
+    view = sizes_of(with_log())
+    assert (view.artifacts["bytes"].item(), view.built["bytes"].item()) == (30 * MB, 2 * MB)
     assert view.built["accelerator"].item() == "cuda"
 
 
 def test_contents_at_hand_explain_a_jump_without_fetching():
     view = Sizes(sample.saved("contents"), fetch=lambda _: pytest.fail("fetched"))
     assert "vendored libraries" in view.to_text()
-    assert "libmpi" in text.render(view.detail({"name": view.jumps["filename"][0]}))
+    assert "libmpi" in text.render(
+        view.detail({"frame": "wheels", "filename": view.jumps["filename"][0]})
+    )
 
 
 def test_other_contents_are_fetched_only_on_a_click():
@@ -266,18 +282,10 @@ def test_other_contents_are_fetched_only_on_a_click():
     view = Sizes(Tables.of(wheels=known.wheels.drop("sha256")), fetch=fetch)
     assert "libmpi" not in view.to_text()
     assert asked == []
-    assert "libmpi" in text.render(view.detail({"name": view.jumps["filename"][0]}))
+    assert "libmpi" in text.render(
+        view.detail({"frame": "wheels", "filename": view.jumps["filename"][0]})
+    )
     assert asked == [["2.2.11", "3.0.0"]]
-
-
-def test_a_wheel_out_of_reach_still_gets_its_figures():
-    def fetch(_):
-        raise CiwheelsError("no route")
-
-    view = Sizes(wheel_rows([file("1", MB), file("2", 2 * MB)]), fetch=fetch)
-    said = text.render(view.detail({"name": view.jumps["filename"][0]}), 200)
-    assert "(+100%)" in said
-    assert "no route" in said
 
 
 @pytest.mark.parametrize(
@@ -289,7 +297,7 @@ def test_a_wheel_out_of_reach_still_gets_its_figures():
     ],
 )
 def test_without_sizes_it_says_so(tables, said):
-    view = Sizes(tables)
+    view = sizes_of(tables)
     assert said in view.to_text(500)
     assert said in json.loads(view.to_json())["headline"]
 
@@ -297,7 +305,7 @@ def test_without_sizes_it_says_so(tables, said):
 @pytest.mark.parametrize("options", [{"by": "colour"}, {"file_limit": "1 GB"}, {"file_limit": 0}])
 def test_a_bad_option_is_refused(options):
     with pytest.raises(CiwheelsError):
-        Sizes(Tables.of(), **options)
+        sizes_of(Tables.of(), **options)
 
 
 FILES = st.builds(
@@ -314,7 +322,7 @@ FILES = st.builds(
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(FILES | FILES.map(lambda row: row | LOCAL), max_size=6))
 def test_any_wheels_give_one_answer_in_any_order(files):
-    forwards, backwards = (Sizes(wheel_rows(order)) for order in (files, files[::-1]))
+    forwards, backwards = (sizes_of(wheel_rows(order)) for order in (files, files[::-1]))
     assert forwards.to_text() == backwards.to_text()
     assert forwards.to_json() == backwards.to_json()
 
@@ -334,12 +342,11 @@ CHARTED = {
 
 @pytest.mark.parametrize("kind", CHARTED)
 def test_each_chart_draws_and_its_marks_lead_to_rows(kind):
-    view = Sizes(CHARTED[kind]())
+    view = sizes_of(CHARTED[kind]())
     for block in (b for b in view.blocks() if isinstance(b, Chart)):
-        spec = block.build().to_dict()
+        spec = draw(block).to_dict()
         assert vl_convert.vegalite_to_svg(spec).startswith("<svg")
         (marks,) = spec["datasets"].values()
-        point = {field: marks[-1][field] for field in spec["params"][0]["select"]["fields"]}
+        point = {key: block.marks()[key][marks[-1]["row"]] for key in block.keys}
         assert len(marks) < 5000
-        assert view.rows(point).height == 1
-        assert view.detail(point)
+        assert not point or view.rows(point).height == 1

@@ -217,14 +217,14 @@ class Releases:
         )
         # A universal2 wheel holds two builds, so it is no measure for a wheel that holds one.
         pairs = pairs.filter(pl.col("wheel_arch").eq_missing(pl.col("before_wheel_arch")))
-        # A second wheel for newer systems succeeds none, if the first one kept its floor.
+        # Of a Python's wheels for several floors, only the nearest succeeds an earlier one.
         gap = (pl.col("floor_number") - pl.col("before_floor_number")).abs()
-        taken = (gap == 0).any().over(*RELEASE, "key", "before_filename")
+        nearest = gap == gap.min().over(*RELEASE, "key", "born", "before_filename")
         years_apart = (pl.col("born") - pl.col("before_born")).abs()
         other_abi = pl.col("tags").str.contains("t-") != pl.col("before_tags").str.contains("t-")
         other_tags = pl.col("tags") != pl.col("before_tags")
         likest = (
-            pairs.filter((gap == 0) | ~taken)
+            pairs.filter(nearest)
             .sort(
                 pl.col("before_order").cast(int).neg(),
                 other_tags,

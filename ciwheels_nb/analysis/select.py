@@ -192,8 +192,12 @@ def _of_runs(tables: Tables, keyword: str, values: list[str]) -> Tables:
     runs, pulls = [], []
     for typed in values:
         tests = _ways_to_name(keyword, typed)
-        named = tests[0] if keyword == "repo" else typed == _PULL_LABEL
-        pulls.append(tables.pulls.filter(named))
+        named = (
+            tests[0]
+            if keyword == "repo"
+            else _PULL_LABEL.str.ends_with(typed if "#" in typed else f"#{typed}")
+        )
+        pulls.append(tables.pulls.filter(named, keyword in ("repo", "run")))
         found = (tables.runs.filter(test) for test in tests)
         runs.append(next((rows for rows in found if rows.height), _runs_of(tables.runs, pulls[-1])))
         if runs[-1].is_empty() and pulls[-1].is_empty():

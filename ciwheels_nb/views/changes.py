@@ -114,4 +114,4 @@ def _sentence(who: str, moves: list[Move]) -> str:
     if first["requires_python"]:
         specifier = first["requires_python"]
         return f"Requires-Python is now {specifier}, which leaves out {_pythons(moves)}."
-    return f"There is no longer a wheel for {who or 'anyone'}."
+    return f"There is no longer a wheel for {who}." if who else "There are no wheels any more."

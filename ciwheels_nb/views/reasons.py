@@ -28,7 +28,7 @@ _REASONS = {
 }
 # By the job's role.
 _ENDINGS = {
-    "broke": "failed: {evidence}",
+    "broke": "broke: {evidence}",
     "gate": "failed because others did not pass.",
     "superseded": "was cancelled because a newer run superseded it.",
     "user-cancelled": "was cancelled by a user.",
@@ -52,14 +52,15 @@ def reasons(cells: pl.DataFrame, tables: Tables) -> pl.Series:
 
 def _reason(cell: dict[str, Any]) -> str | None:
     key = next((cell[name] for name in ("why", "state", "source") if cell[name] in _REASONS), None)
-    if key is None:
+    built_in_vain = cell["built"] and cell["role"]
+    if not (key or built_in_vain):
         return None
     evidence, culprits = shorten(cell["evidence"] or "", 200), cell["culprits"]
     ending = _ENDINGS.get(cell["role"], "ended first.").format(evidence=evidence)
     if cell["role"] == "fail-fast" and culprits:
         who = culprits[0].rpartition(" / ")[2] if len(culprits) == 1 else f"{len(culprits)} jobs"
         probably = ", probably" if cell["link"] == "inferred" else ""
-        ending = f"was cancelled{probably} because {who} failed: {evidence}"
-    if cell["built"] and cell["role"]:
+        ending = f"was cancelled{probably} because {who} broke: {evidence}"
+    if built_in_vain or key is None:
         return f"Built, but then its job {ending}"
     return _REASONS[key].format(ending=ending, **cell)

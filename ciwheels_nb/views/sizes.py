@@ -250,7 +250,7 @@ class Sizes(View):
     def blocks(self) -> Iterator[Block]:
         if self._files.is_empty() and self._current.is_empty():
             yield Note(
-                "Load a run's page or URL, a cibuildwheel log, a folder of wheels or `pypi:PROJECT`."
+                "Load a run's page or URL, a build's log, a folder of wheels or `pypi:PROJECT`."
             )
         elif self._is_overview:
             yield from self._overview()
@@ -382,7 +382,9 @@ class Sizes(View):
         )
         limit = pl.lit(self.headroom.filter(limit="file")["limit_bytes"].min(), pl.Int64)
         way = pl.when(pl.col("delta") > 0).then(pl.lit("grew")).otherwise(pl.lit("shrank"))
-        nth = pl.int_range(pl.len()).over("version", *AXES)  # one cell can have a wheel for each floor
+        nth = pl.int_range(pl.len()).over(
+            "version", *AXES
+        )  # one cell can have a wheel for each floor
         # The jumps come last, so that they are drawn on top.
         return (
             rows.tail(4000)

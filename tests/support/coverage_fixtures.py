@@ -4,9 +4,10 @@ import json
 from itertools import product
 
 from ciwheels_nb.analysis.failures.triage import triage
+from ciwheels_nb.builds import Builds
+from ciwheels_nb.domain.merge import merge
 from ciwheels_nb.domain.tables import Tables
 from ciwheels_nb.domain.wheels import wheel_rows
-from ciwheels_nb.views.coverage import Coverage
 
 PYTHONS = ["3.9", "3.10", "3.11", "3.12"]
 LINUX, MAC, WINDOWS = "manylinux_2_17_x86_64", "macosx_11_0_arm64", "win_amd64"
@@ -49,7 +50,7 @@ def declared(cells, **columns):
 
 
 def coverage(options=None, **rows):
-    return Coverage(triage(Tables.of(**rows)), **options or {})
+    return Builds(triage(merge([Tables.of(**rows)]))).coverage(**options or {})
 
 
 def states(view, *axes):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from html import escape
 from urllib.parse import quote
 
+from ciwheels_nb.builds import Builds
 from ciwheels_nb.domain.wheels import wheel_rows
 
 LINUX, WINDOWS = "manylinux_2_17_x86_64", "win_amd64"
@@ -25,6 +26,10 @@ def local(version, tags, **columns):
 
 def tables(*releases):
     return wheel_rows(file for files in releases for file in files)
+
+
+def loaded(*releases):
+    return Builds(tables(*releases))
 
 
 def grid(pythons, platforms):
