@@ -4,36 +4,17 @@ import pytest
 
 import ciwheels_nb as cw
 
-SAYS = [
-    ({"run": "llama"}, "failures", "193 errors are one cause"),
-    ({"run": "llama"}, "failures", "Windows, Python 3.8, CUDA 11.6.2, AVX2 exited 1"),
-    ({"run": "llama"}, "failures", "only its log can say why"),
-    ({"run": "llama"}, "failures", "131 jobs: 130 name it and 1 names another victim"),
-    ({"run": "llama"}, "failures", "60 of the 192 matrix jobs shown passed, by inference"),
-    ({"run": "llama"}, "failures", "182 warnings are 2 kinds"),
-    ({"run": "llama"}, "failures", "5 more matrices never started"),
-    ({"run": "s3-connector"}, "failures", "5 jobs, all on macOS"),
-    ({"run": "s3-connector"}, "failures", "aws-region"),
-    ({"run": "s3-connector"}, "failures", "Linux is untested"),
-    ({"run": "s3-connector"}, "sizes", "3 artifacts"),
-    ({"run": "deepmd"}, "failures", "Nothing broke: a newer run superseded it"),
-    ({"run": "deepmd"}, "failures", "6 jobs were cancelled, 2 of them with one name"),
-    ({"run": "deepmd"}, "failures", "the gate's failure follows from that"),
-    ({"run": "pytorch/data"}, "failures", "Green"),
-    ({"run": "pytorch/data"}, "failures", "The 11 warnings are cache noise"),
-    ({"run": "pytorch/data"}, "sizes", "56.1 KB"),
-    ({"run": "pytorch/data"}, "sizes", "pure wheel"),
-    *(
-        ({"repo": "pytorch/pytorch"}, view, words)
-        for view in ("failures", "coverage")
-        for words in ("not a run", "CUDA 11.8", "no failures at baa113a", "force-merged")
-    ),
-]
 
-
-@pytest.mark.parametrize(("choice", "view", "words"), SAYS)
-def test_says(choice, view, words):
-    assert words in getattr(cw.example().select(**choice), view)().to_text(width=1000)
+def test_the_wording_of_what_broke(golden):
+    example = cw.example()
+    runs = ("llama", "s3-connector", "deepmd", "pytorch/data", "96059")
+    golden(
+        "failures",
+        example.failures(),
+        *(example.select(run=run).failures() for run in runs),
+        example.select(run="llama", os="linux").failures(),
+        cw.example("logs").failures(),
+    )
 
 
 def test_the_git_errors_at_the_top_of_the_page_are_a_decoy():

@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -22,8 +23,8 @@ ONLY_IN = {
 }
 
 
-def imports(layer):
-    for path in (PACKAGE / layer).rglob("*.py"):
+def imports(layer, files="**/*.py"):
+    for path in (PACKAGE / layer).glob(files):
         package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
@@ -43,3 +44,21 @@ def test_a_layer_imports_only_the_layers_below_it(layer):
 def test_input_and_display_stay_in_their_layers(layer):
     foreign = set().union(*(names for owner, names in ONLY_IN.items() if owner != layer))
     assert not {parts[0] for parts in imports(layer)} & foreign
+
+
+def test_no_files_import_each_other():
+    names = {
+        path: ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        )
+        for path in PACKAGE.rglob("*.py")
+    }
+    known, graph = set(names.values()), {}
+    for path, name in names.items():
+        # `from .a import b` names either the module a.b, or something in a.
+        named = (
+            next((m for m in (".".join(parts), ".".join(parts[:-1])) if m in known), None)
+            for parts in imports(path.parent, path.name)
+        )
+        graph[name] = set(named) - {None, name}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(known)
