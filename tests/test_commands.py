@@ -26,7 +26,7 @@ def red(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
-        ("failures red.txt", 0, "2 jobs, both on macOS"),
+        ("failures red.txt", 0, "2 jobs, all on macOS"),
         ("failures --format markdown red.txt", 0, "## What broke"),
         ("failures red.txt --format csv", 0, "category,evidence,jobs"),
         ("coverage red.txt --x os --y python", 0, "macOS"),
@@ -138,7 +138,7 @@ def execute(kernel, code):
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        (f"%%ciwheels failures\n{RED}", "2 jobs, both on macOS"),
+        (f"%%ciwheels failures\n{RED}", "2 jobs, all on macOS"),
         ("view = %ciwheels failures $pasted\nview.causes['cancelled'][0] + 1000", "1002"),
         ("%ciwheels failures --run 's3-connector'", "aws-region"),
         ("%ciwheels explore $pasted", "application/vnd.jupyter.widget-view+json"),

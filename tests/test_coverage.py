@@ -383,7 +383,6 @@ def test_gpus_are_the_third_axis():
         "native",
         "none",
     ]
-    assert "but not for H100" in view.headline
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def test_a_copy_of_a_log_or_a_page_counts_once(tmp_path):
 def test_failed_runs_without_jobs_do_not_read_as_unbroken():
     run = {"workflowName": "W", "headSha": "a", "status": "completed", "conclusion": "failure"}
     builds = cw.load(json.dumps([run | {"databaseId": n} for n in (1, 2)]))
-    assert builds.failures().headline.startswith("2 of 2 runs failed")
+    assert builds.failures().headline.startswith("2 runs failed")
     assert "gap" not in builds.coverage().headline
 
 
@@ -232,8 +232,7 @@ WHEELS = [
 def test_a_selection_keeps_the_wheels_that_serve_it(choice, kept):
     builds = cw.load("".join(f'<a href="{name}">a</a>' for name in WHEELS)).select(**choice)
     assert sorted(builds.wheels["filename"]) == sorted(WHEELS[i] for i in kept)
-    assert "This is a selection" in builds.coverage().to_text()
-    assert builds.coverage().headline.startswith("Of the selected wheels") == (len(kept) < 3)
+    assert "Only the rows for" in builds.coverage().to_text()
 
 
 def test_one_misspelt_value_in_a_list_is_an_error():

@@ -67,7 +67,7 @@ def test_markup_stays_text(render, said):
 
 def test_the_first_sentence_is_bold():
     first = "The pull request failed with “a. b”, as Dr. CI saw."
-    assert f"<b>{first}</b> More." in html.answer(f"{first} More.")
+    assert f"<b>{first}</b> More." in html.answer([first, "More."])
 
 
 def test_markdown_notifies_no_one():
@@ -132,8 +132,8 @@ def test_a_report_opens_with_every_answer(tmp_path):
     runs = [page(("docs", f"No disk {n}"), title=f"Run #{n}") for n in range(1, 15)]
     written = cw.load(runs).report(tmp_path / "report.html").read_text("utf-8")
     opening = Page(written[written.index("<nav>") : written.index("</nav>")]).text
-    assert "14 of 14 runs broke" in opening
-    assert "docs failed with “No disk 14”" in opening
+    assert "14 jobs broke in 14 runs" in opening
+    assert "“docs” failed with “No disk 14”" in opening
     assert "Only the overview covers 2 more runs" in opening
 
 

@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -350,3 +351,31 @@ def test_each_chart_draws_and_its_marks_lead_to_rows(kind):
         point = {key: block.marks()[key][marks[-1]["row"]] for key in block.keys}
         assert len(marks) < 5000
         assert not point or view.rows(point).height == 1
+
+
+def test_a_back_port_hides_no_jump_and_a_partial_release_no_platform():
+    def day(number):
+        return {"uploaded_at": datetime(2025, 1, number, tzinfo=UTC)}
+
+    mac = "cp312-cp312-macosx_11_0_arm64"
+    files = [file("1.9.0", MB, mac, **day(1)), file("1.9.1", MB, **day(2))]
+    files += [file("2.0", 2 * MB, tags, **day(3)) for tags in (LINUX, mac)]
+    view = sizes_of(wheel_rows([*files, file("1.9.2", 2 * MB, **day(4))]))
+    jumps = view.jumps.filter(version="2.0").sort("os")
+    assert jumps.select("os", "before_version").rows() == [("linux", "1.9.1"), ("macos", "1.9.0")]
+
+
+def test_a_jump_is_seen_under_another_tag():
+    files = [file("1", 111 * MB, "cp39-abi3-win_amd64"), file("2", 3 * MB, "py39-none-win_amd64")]
+    assert sizes_of(wheel_rows(files)).jumps["delta"].to_list() == [-108 * MB]
+
+
+def test_every_interface_reads_the_projects_limits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").write_text('[tool.ciwheels]\nfile_limit = "5 MB"')
+    builds = Builds(wheel_rows([file("1", 6 * MB, **LOCAL)]))
+    explorer = builds.explore()
+    explorer.tab = "Sizes"
+    said = [builds.sizes().headline, explorer.view.headline, builds.report().read_text("utf-8")]
+    assert all("over the limit of 5.0 MB" in text for text in said)
+    assert "over" not in builds.sizes(file_limit=7 * MB).headline

@@ -105,8 +105,8 @@ def grid(state_of):
 def test_the_headline_names_a_shared_value_and_what_is_untested():
     headline = grid(lambda os, py: "failed" if "mac" in os else "cancelled")
     assert "3 jobs, all on macOS" in headline
-    assert "Linux is untested" in headline
-    assert "untested" not in grid(lambda os, py: "failed" if "mac" in os else "passed")
+    assert "No job finished for Linux" in headline
+    assert "No job finished" not in grid(lambda os, py: "failed" if "mac" in os else "passed")
 
 
 def test_the_headline_names_no_value_that_chance_explains():
@@ -116,7 +116,7 @@ def test_the_headline_names_no_value_that_chance_explains():
 
 def test_narrowing_to_the_victims_keeps_their_cause():
     causes = cw.example().select(run="s3-connector", os="linux").failures().causes
-    assert causes.select("jobs", "cancelled").rows() == [([], 10)]
+    assert causes.equals(cw.example().select(run="s3-connector").failures().causes)
 
 
 @pytest.mark.parametrize(
@@ -161,16 +161,17 @@ def test_one_fault_told_two_ways_is_one_cause(one, other, evidence):
 EMPTY = "No files were found with the provided path: dist. No artifacts will be uploaded."
 HEADLINES = {
     "No job that is shown broke: 1 passed.": part((MAC, "passed"), origin="log", state=None),
-    "No job that is shown broke. 1 job was cancelled: no reason is given.": part(
+    "No job that is shown broke, but 1 job was cancelled: no reason is given.": part(
         (MAC, "cancelled", STOPPED), origin="log", state=None
     ),
     "2 jobs failed, and only their logs can say why.": part(
         (MAC, "failed", EXIT), (LINUX, "failed", EXIT)
     ),
-    "One cause: lint exited 1, and only its log can say why. 1 more job was cancelled.": part(
+    "One cause: the job “lint” exited 1, and only its log can say why. "
+    "1 more job was cancelled.": part(
         ("lint", "failed", EXIT), (MAC, "cancelled", SUPERSEDED, STOPPED)
     ),
-    "One cause: macOS, Python 3.13 failed, and only its log can say why. "
+    "One cause: the job for macOS, Python 3.13 failed, and only its log can say why. "
     "It probably took down 1 other job.": part((MAC, "failed"), (LINUX, "cancelled")),
     "Green: nothing broke. 1 job found no file to upload.": part(
         (MAC, "passed", EMPTY), state="passed"

@@ -49,7 +49,8 @@ def _closest(tables: Tables) -> pl.DataFrame:
     wheels = tables.wheels.with_row_index()
     found = select.selected_installs(wheels, tables.selection)
     found = preferring(found, pl.col("implementation") == "cpython")
-    found = preferring(found, pl.col("libc").ne_missing("musl"))
+    if "libc" not in tables.selection:
+        found = preferring(found, pl.col("libc").ne_missing("musl"))
     if tables.selection.keys() & PLATFORM:
         found = preferring(found, pl.col("os") != "any")
     rank = 2 * pl.col("rank") + pl.col("wheel_arch").eq_missing("universal2")

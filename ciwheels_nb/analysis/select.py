@@ -33,9 +33,7 @@ def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
         elif keyword in _OWNERS:
             whole = _of_runs(whole, keyword, values)
         else:
-            spelled = [
-                v for value in values for v in _spelled(tables.whole or tables, keyword, value)
-            ]
+            spelled = _all_spelled(tables.whole or tables, keyword, values)
             selection[keyword] = [v for v in spelled if v in selection.get(keyword, spelled)]
     return narrowed(whole, selection)
 
@@ -144,8 +142,17 @@ def selected_installs(wheels: pl.DataFrame, selection: Selection) -> pl.DataFram
     return found
 
 
+def _all_spelled(tables: Tables, keyword: str, values: list[str]) -> list[str]:
+    """The values as the tables spell them. A typo must not read as "nothing failed there"."""
+    found = {typed: _spelled(tables, keyword, typed) for typed in values}
+    for typed, spellings in found.items():
+        # A real platform or Python may be absent, so long as another that is asked for is there.
+        if not spellings and not (any(found.values()) and respelled(keyword, typed)):
+            raise _no_match(keyword, typed, values_of(tables, keyword))
+    return list(dict.fromkeys(v for typed in values for v in found[typed] or [typed]))
+
+
 def _spelled(tables: Tables, keyword: str, typed: str) -> list[str]:
-    """A value as the tables spell it. A typo must not read as "nothing failed there"."""
     loaded = values_of(tables, keyword)
     if keyword == "version":
         from ..domain.wheels import of_version
@@ -164,9 +171,7 @@ def _spelled(tables: Tables, keyword: str, typed: str) -> list[str]:
         found = [v for v in known if names & {v.casefold(), value_label(keyword, v).casefold()}]
         if not found and usual and _serving(tables.wheels, {keyword: [usual]}).height:
             found = [usual]
-    if not found:
-        raise _no_match(keyword, typed, loaded)
-    return list(dict.fromkeys(found))
+    return found
 
 
 def values_of(tables: Tables, keyword: str) -> list[str]:

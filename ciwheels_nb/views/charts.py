@@ -214,7 +214,9 @@ def _in_order(labels: pl.Series) -> list[str]:
 def _plain(marks: pl.DataFrame) -> pl.DataFrame:
     """Labels as text. Vega takes "constructor" for a part of a JavaScript object, and fails."""
     marks = marks.with_columns(pl.selectors.matches("^(x|y|panel)$").cast(str))
-    return marks.with_columns(pl.col(pl.String).str.replace("^constructor$", "constructor "))
+    return marks.with_columns(
+        pl.col(pl.String).str.replace("^constructor$", "constructor\N{NO-BREAK SPACE}")
+    )
 
 
 def _wrapped(label: str) -> str:

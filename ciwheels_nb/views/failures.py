@@ -110,8 +110,8 @@ class Failures(View):
         unexplained = self._runs.filter(state="failed").join(red, on="run_key", how="anti")
         if red.height:
             toll = f", and took down {victims:,} more" if victims else ""
-            others = f", of {runs_text(self._runs)}" if red.height < self._runs.height else ""
-            yield f"{count(broke, 'job')} broke in {runs_text(red)}{others}{toll}."
+            some = f"{red.height:,} of " if red.height < self._runs.height else ""
+            yield f"{count(broke, 'job')} broke in {some}{runs_text(self._runs)}{toll}."
         if unexplained.height:
             yield f"{runs_text(unexplained)} failed, but no job that is shown says why."
         if not red.height + unexplained.height:
@@ -155,7 +155,8 @@ class Failures(View):
             return f"{quoted}."
         who = count(len(hit), "job")
         if len(hit) == 1:
-            who = f"the job for {cell_label(cause)}" if cell_label(cause) else shorten(hit[0], 80)
+            cell = cell_label(cause)
+            who = f"the job for {cell}" if cell else f"the job “{shorten(hit[0], 80)}”"
         elif common := self._shared(cause):
             who += f", all on {', '.join(shared.value for shared in common)},"
         if cause["category"] != "unknown":
@@ -292,7 +293,7 @@ class Failures(View):
         if repeated := names.filter(names.is_duplicated()).unique(maintain_order=True).to_list():
             yield f"Several jobs share a name: {listing(repeated, 3)}."
         if (passed := jobs.filter(state="passed")).height:
-            how = ", by inference: they carry no error that ends a job" * passed["inferred"].any()
+            how = ", by inference from the lack of a fatal error" * passed["inferred"].any()
             yield f"{passed.height:,} of the {count(len(names), 'job')} shown passed{how}."
         if waiting := self._tables.matrices.filter(started=False)["matrix"].to_list():
             more = count(len(waiting), "more matrix", "more matrices")
