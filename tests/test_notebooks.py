@@ -29,7 +29,7 @@ def test_a_changed_figure_fails_nbval_in_any_folder(tmp_path):
     nbformat.write(notebook, tmp_path / "same.ipynb")
     data = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
     spec = next(filter(None, (d.get("application/vnd.vegalite.v5+json") for d in data)))
-    next(iter(spec["datasets"].values()))[0]["jobs"] += 1
+    next(iter(spec["datasets"].values()))[0]["value"] += 1
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-rf", "--tb=no"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -48,4 +48,4 @@ def test_the_parameters_cell_points_every_notebook_at_the_users_source():
     own = [c for c in cells if not c.startswith(("logs.", "intel_mac"))]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in own])
     NotebookClient(notebook, store_widget_state=False).execute()
-    assert "2 jobs, both on macOS" in str(notebook)
+    assert "2 jobs, all on macOS" in str(notebook)

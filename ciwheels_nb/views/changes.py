@@ -81,6 +81,8 @@ def _place(move: Move) -> str:
     build = cell_label({axis: named.get(axis) for axis in BUILD})
     if "accelerator" in named and not build:
         build = "no accelerator"
+    if list(named) == ["variant"]:
+        build = f"the variant {build}"
     return " with ".join(filter(None, [system, build]))
 
 

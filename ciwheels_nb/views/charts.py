@@ -53,7 +53,7 @@ def _grid(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
     wanted = _LETTER * max(len(word) for x in xs for word in x.split(" ")) + 8
     step = max(11, min(max(wanted, 36), (_WIDTH - margin) // len(xs)))
     # Each word gets a line of its own, and the lines run down from where the label starts.
-    above = _BARE | {"labelPadding": 5 + 13 * max(x.count(" ") for x in xs)}
+    above: dict[str, Any] = _BARE | {"labelPadding": 5 + 13 * max(x.count(" ") for x in xs)}
     x_axis = alt.Axis(orient="top", labelAngle=0, labelExpr="split(datum.label, ' ')", **above)
     if step < wanted:
         x_axis = alt.Axis(orient="top", labelAngle=-55, **_BARE)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import polars as pl
@@ -19,7 +18,7 @@ from ..domain.schema import AXES
 from ..domain.tables import Tables
 from ..domain.wheels import of_version
 from ..domain.words import count, listing, natural, shorten
-from . import heatmap
+from . import cell_text, heatmap
 from .blocks import Bars, Block, Bullets, Code, Grid, Heading, Note, Table, Text
 from .changes import changes
 from .gpus import gpu_blocks, runs_on
@@ -29,11 +28,8 @@ from .view import Point, View, notes
 
 _COLUMNS = (*AXES, "state", "stage", "inferred", "reason", "jobs", "files", "floor", "doubled")
 _MOST_RUNS, _MOST_RELEASES, _MOST_LINES, _MOST_SQUARES = 30, 16, 10, 1500
-_NOUNS = {"python": "Python", "accelerator": "accelerator build", "torch": "torch version"}
 _STATE = pl.col("state")
-_FINE = _STATE.is_in(["published", "passed"])
-_GAP = ~_FINE & ~_STATE.is_in(["built", "declared", "running", "unknown"])
-_WORST_FIRST = _STATE.cast(pl.Enum(cells.STATES))
+_GAP = ~_STATE.is_in(["published", "passed", "built", "declared", "running", "unknown"])
 _TIES = {
     "assumed": "Nothing here names {}, so those wheels may come from another build.",
     "left out": "The loaded run is left out, since it was not the run for {}.",
@@ -133,7 +129,7 @@ class Coverage(View):
     @property
     def overview(self) -> pl.DataFrame:
         """A row for each run, workflow and release."""
-        return _overview(self._grids, self._every_cell)
+        return cell_text.overview(self._grids, self._every_cell)
 
     @property
     def include(self) -> str:
@@ -197,8 +193,8 @@ class Coverage(View):
         if grid["kind"] == "release":
             yield self._of_release()
         elif found.height:
-            size = f"{count(found.height, 'cell')}{_shape(found)}"
-            yield f"{shorten(grid['name'], 90)} has {size}: {_tally(found)}."
+            size = f"{count(found.height, 'cell')}{cell_text.shape(found)}"
+            yield f"{shorten(grid['name'], 90)} has {size}: {cell_text.tally(found)}."
         elif self.tables.declared["dynamic"].any():
             yield f"{grid['name']} computes its matrix as it runs, so only a run shows its cells."
         else:
@@ -206,8 +202,8 @@ class Coverage(View):
         if grid["version"]:
             yield self._of_losses()
         if (holes := found.filter("hole")).height:
-            yield f"It has {count(holes.height, 'hole')}: {_examples(holes)}."
-        yield _untested(found, whole=grid["complete"] or self.tables.declared.height > 0)
+            yield f"It has {count(holes.height, 'hole')}: {cell_text.examples(holes)}."
+        yield cell_text.untested(found, whole=grid["complete"] or self.tables.declared.height > 0)
         if waiting := self.tables.matrices.filter(
             started=False, run_key=grid["run_key"] or 0
         ).height:
@@ -250,7 +246,7 @@ class Coverage(View):
             if unsent == served.height
             else ", some never uploaded" * bool(unsent)
         )
-        return f"{name} has {number}{whose}{_shape(served)}{fate}."
+        return f"{name} has {number}{whose}{cell_text.shape(served)}{fate}."
 
     def _of_losses(self) -> str:
         project, version = self._grid["project"], self._grid["version"]
@@ -280,7 +276,7 @@ class Coverage(View):
             if self._cells.height:
                 yield Bars("Cells by state", self._by_state, ["subject"])
             yield from (
-                Table(_overview(self._newest_grids, self._cells), most=40),
+                Table(cell_text.overview(self._newest_grids, self._cells), most=40),
                 Note(ONE_AT_A_TIME),
             )
         if self._grids.height:
@@ -301,8 +297,8 @@ class Coverage(View):
             title = " and ".join(dict.fromkeys([grid["name"], release]))
             cut = f"The first {_MOST_SQUARES:,} cells." if found.height > _MOST_SQUARES else ""
             yield Grid(title, self._squares, list(AXES), cut, "cells")
-            yield Bullets(_grouped_reasons(found))
-            yield Table(_in_words(found), "Cells")
+            yield Bullets(cell_text.grouped_reasons(found))
+            yield Table(cell_text.in_words(found), "Cells")
         if 0 < self._missing.height <= _MOST_LINES:
             yield from (Heading("The missing cells"), Code(self.include, "yaml"))
         if grid["tie"] == "apart":
@@ -367,7 +363,8 @@ class Coverage(View):
         if grid["tie"] in _TIES:
             yield _TIES[grid["tie"]].format(f"{grid['project']} {grid['version']}")
         if (doubled := found.filter("doubled")).height:
-            yield f"Several jobs or artifacts seem to be for one wheel: {_examples(doubled)}."
+            which = cell_text.examples(doubled)
+            yield f"Several jobs or artifacts seem to be for one wheel: {which}."
         if not grid["complete"]:
             yield "This source need not list every job. The run's URL or its workflow file does."
         if grid["kind"] == "run" and not found["python"].count():
@@ -378,7 +375,7 @@ class Coverage(View):
     def detail(self, point: Point) -> Iterator[Block]:
         rows = self.rows(point)
         if "frame" in point or rows.height != 1:
-            yield Table(rows.drop(*AXES) if "frame" in point else _in_words(rows))
+            yield Table(rows.drop(*AXES) if "frame" in point else cell_text.in_words(rows))
             return
         cell = rows.row(0, named=True)
         yield Heading(f"{cell_label(cell)}: {cell['state']}{' (inferred)' * cell['inferred']}")
@@ -395,95 +392,9 @@ def _naturally(values: pl.Series) -> pl.Expr:
     )
 
 
-def _tallies() -> pl.Expr:
-    """'60 passed (inferred), 1 failed' for a group of cells."""
-    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
-    counts = state.sort_by(_WORST_FIRST, "inferred").rle()
-    return pl.format("{} {}", counts.struct["len"], counts.struct["value"]).str.join(", ")
-
-
-def _tally(found: pl.DataFrame) -> str:
-    return str(found.select(_tallies()).item())
-
-
-def _overview(chosen: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
-    counts = found.group_by("grid").agg(
-        cells=(pl.col("jobs").list.len() + pl.col("files").list.len() > 0).sum(),
-        coverage=_tallies(),
-    )
-    rows = chosen.join(counts, on="grid", how="left", maintain_order="left")
-    return rows.select(
-        "name", "kind", pl.col("cells").fill_null(0), pl.col("coverage").fill_null("no cells")
-    )
-
-
-def _examples(found: pl.DataFrame) -> str:
-    return "; ".join([*cell_labels(found.head(2), AXES), *["and more"] * (found.height > 2)])
-
-
-def _is_full(found: pl.DataFrame) -> bool:
-    return prod(found.select(axes).n_unique() for axes in DIMENSIONS.values()) == found.height
-
-
-def _shape(found: pl.DataFrame) -> str:
-    """' (4 Pythons × 2 platforms, CUDA 12.1)': what varies, and what all cells share."""
-    sizes: list[str] = []
-    shared: list[str] = []
-    for name, axes in DIMENSIONS.items():
-        labels = set(cell_labels(found.select(axes).unique(), axes))
-        if len(named := labels - {""}) > 1:
-            sizes.append(count(len(named), _NOUNS.get(name, name)))
-        elif named == labels:
-            shared += labels
-    said = ", ".join(filter(None, [(" × " if _is_full(found) else ", ").join(sizes), *shared]))
-    return said and f" ({said})"
-
-
-def _untested(found: pl.DataFrame, *, whole: bool) -> str:
-    """The widest part of the matrix in which no job finished."""
-    idle = _STATE.is_in(["cancelled", "not reached", "never ran"])
-    # A page leaves out jobs that pass without a message, but a full grid has no room for them.
-    lead = "No job" if whole or _is_full(found) else "No listed job"
-    for axes in (
-        ["os"],
-        *(DIMENSIONS[name] for name in ("accelerator", "variant", "torch", "python")),
-    ):
-        stopped, rest = (set(cell_labels(found.filter(w), axes)) for w in (idle, ~idle))
-        # A job that names no Python may have tested them all.
-        if rest and "" not in rest and (untested := stopped - rest - {""}):
-            return f"{lead} finished for {listing(sorted(untested, key=natural))}."
-    return ""
-
-
 def _by_build(support: pl.DataFrame) -> pl.DataFrame:
     """Wheels that differ only in their Python are one `build`."""
     label = cell_labels(support, [axis for axis in AXES if axis not in DIMENSIONS["python"]])
     return support.with_columns(
         build=pl.concat_str(label, "build", separator=", ", ignore_nulls=True)
     )
-
-
-def _grouped_reasons(found: pl.DataFrame) -> list[str]:
-    """Why the gaps are gaps: cells with one reason together, the worst first."""
-    gaps = found.filter(~_FINE).drop_nulls("reason").sort(_WORST_FIRST, maintain_order=True)
-    return [
-        f"{_examples(own) if own.height == 1 else count(own.height, 'cell')}. {own['reason'][0]}"
-        for own in gaps.partition_by("reason")[:_MOST_LINES]
-    ]
-
-
-def _in_words(found: pl.DataFrame) -> pl.DataFrame:
-    """The heatmap as a table, the gaps first. Cells that differ on one dimension share a row."""
-    worst = found.sort(_FINE, _WORST_FIRST, maintain_order=True)
-    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
-    labels = {
-        name: cell_labels(worst, axes).str.strip_prefix("Python ")
-        for name, axes in DIMENSIONS.items()
-    }
-    rows = worst.select(state=state, **labels, needs="floor")
-    for name in ("python", "variant", "accelerator", "torch"):
-        folded = rows.group_by(pl.exclude(name), maintain_order=True).agg(
-            pl.col(name).str.join(", ")
-        )
-        rows = folded.select(rows.columns)
-    return rows.with_columns(pl.all().replace("", None))

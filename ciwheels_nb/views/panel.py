@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import altair as alt
@@ -116,6 +116,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self.children = [self._answer, self._options, *above, self._status, self._detail, *below]
 
     def _chart(self, place: int, block: Chart) -> alt.JupyterChart:
+        block = replace(block, marks=cache(block.marks))  # a click names a row by its number
         if place == len(self._charts):
             try:
                 alt.JupyterChart.enable_offline()

@@ -11,17 +11,18 @@ from ..analysis import headroom, select, sizes
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain import knowledge
 from ..domain.errors import CiwheelsError
-from ..domain.labels import PLATFORM, cell_label, cell_labels
+from ..domain.labels import PYTHON, cell_label
 from ..domain.schema import AXES
 from ..domain.settings import Settings
 from ..domain.tables import Tables
 from ..domain.words import count, listing, natural, shorten, size
-from .blocks import Bars, Block, Chart, Heading, Lines, Note, Table, Text
+from .blocks import Bars, Block, Heading, Lines, Note, Table, Text
 from .phrases import ONE_AT_A_TIME, runs_text
+from .size_marks import MOST_PANELS, MOST_RELEASES, bars, lines
 from .view import Point, View, notes
 
 Row = dict[str, Any]
-_MOST_BARS, _MOST_PANELS, _MOST_RELEASES, _MOST_EXPLAINED = 24, 8, 40, 3
+_MOST_BARS, _MOST_EXPLAINED = 24, 3
 _NEAR_SHARE, _NEAR_RELEASES = 0.8, 10  # of a limit
 _TELLING_AXES = ("accelerator_version", "accelerator", "os", "arch", "variant", "torch", "python")
 _CHANGE = (
@@ -192,7 +193,7 @@ class Sizes(View):
             limits = self.headroom.filter(limit="file").drop_nulls("limit_bytes").to_dicts()
             takes = (
                 f", and the largest {_takes(limits[0])}"
-                if limits and not self.tables.selection
+                if limits and not self.tables.selection and not any(self._alarms())
                 else ""
             )
             return f"{release} has {_span(files['bytes'], 'wheel')}{unknown or takes}."
@@ -300,7 +301,7 @@ class Sizes(View):
             )
             yield Bars(
                 title,
-                lambda: self._bars(sized.head(_MOST_BARS)),
+                lambda: bars(sized.head(_MOST_BARS), self.outliers),
                 ["frame", "artifact", "filename"],
                 cut,
                 "bytes",
@@ -310,28 +311,13 @@ class Sizes(View):
             yield Table(pl.DataFrame(totals), f"{title}, by {by.replace('_', ' ')}")
         yield Table(files.select("name", "bytes"), f"{title}, largest first", 10 if drawn else 5)
 
-    def _bars(self, files: pl.DataFrame) -> pl.DataFrame:
-        odd = pl.col("name").is_in(self.outliers["name"].implode())
-        # Wheels are labelled without the project and the version that they share.
-        label = pl.col("name").str.replace(r"^[^-]+-[^-+]+-?(.+)\.whl$", "$1")
-        nth = pl.int_range(1, pl.len() + 1).over("name")
-        return files.with_columns(
-            frame=pl.col("kind").replace({"artifact": "artifacts", "wheel": "wheels"}),
-            artifact="name",
-            filename="name",
-            label=pl.when(nth > 1).then(pl.format("{} ({})", label, nth)).otherwise(label),
-            value="bytes",
-            state=pl.when(odd).then(pl.lit("outlier")).otherwise(pl.lit("usual")),
-            tip="name",
-        )
-
     def _of_release(self) -> Iterator[Block]:
         several = self._trend["version"].n_unique() > 1
         if several:
-            subtitle = f"At most {_MOST_RELEASES} releases and {_MOST_PANELS} panels are drawn."
+            subtitle = f"At most {MOST_RELEASES} releases and {MOST_PANELS} panels are drawn."
             yield Lines(
                 f"The wheels of {self._current['project'][0]}",
-                self._lines,
+                lambda: lines(self._trend, self.by, self.headroom),
                 ["frame", "filename", "bytes"],
                 subtitle,
                 "bytes",
@@ -340,7 +326,7 @@ class Sizes(View):
             pl.all().exclude("delta").first(), wheels=pl.len()
         )
         columns = {
-            "largest_jump": cell_labels(largest, AXES, "any platform"),
+            "largest_jump": pl.Series(map(_users, largest.to_dicts()), dtype=pl.String),
             "old_bytes": "before_bytes",
             "new_bytes": "bytes",
         }
@@ -365,40 +351,8 @@ class Sizes(View):
             .head(_MOST_EXPLAINED)
             .to_dicts()
         ):
-            yield Heading(f"Why {row['version']} jumped: {cell_label(row)}")
+            yield Heading(f"Why {row['version']} jumped: {_users(row)}")
             yield from self._explained(row)
-
-    def _lines(self) -> pl.DataFrame:
-        rows = self._trend.filter(pl.col("order").rank("dense", descending=True) <= _MOST_RELEASES)
-        rows = rows.with_columns(
-            panel=cell_labels(rows, [self.by] if self.by else [*PLATFORM, "accelerator"], "Any")
-        )
-        # The panels to keep are those still built, then those that just jumped, then the fullest.
-        ranks = rows.group_by("panel").agg(
-            pl.max("order"), pl.col("jump").sort_by("order").last(), pl.len()
-        )
-        rows = select.among(
-            rows, "panel", ranks.sort("order", "jump", "len", "panel").tail(_MOST_PANELS)
-        )
-        limit = pl.lit(self.headroom.filter(limit="file")["limit_bytes"].min(), pl.Int64)
-        way = pl.when(pl.col("delta") > 0).then(pl.lit("grew")).otherwise(pl.lit("shrank"))
-        nth = pl.int_range(pl.len()).over(
-            "version", *AXES
-        )  # one cell can have a wheel for each floor
-        # The jumps come last, so that they are drawn on top.
-        return (
-            rows.tail(4000)
-            .with_columns(
-                x=pl.col("version").cast(pl.Enum(rows["version"].unique(maintain_order=True))),
-                value="bytes",
-                series=pl.concat_str(*AXES, nth, ignore_nulls=True),
-                state=pl.when("jump").then(way).otherwise(pl.lit("usual")),
-                limit=pl.when(_BYTES.max().over("panel") >= limit / 2).then(limit),
-                tip=pl.format("{}: {} MB", "filename", (_BYTES / 1e6).round(1)),
-                frame=pl.lit("wheels"),
-            )
-            .sort("jump", maintain_order=True)
-        )
 
     def detail(self, point: Point) -> Iterator[Block]:
         rows = self.rows(point)
@@ -430,7 +384,7 @@ class Sizes(View):
             pair = tables.wheels
         change = Compare(tables, *pair["sha256"])
         yield Text(change.headline)
-        yield from (block for block in change.blocks() if not isinstance(block, Chart))
+        yield from [block for block in change.blocks() if isinstance(block, Table)][:2]
 
 
 def _totals(files: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:
@@ -472,10 +426,15 @@ def _takes(limit: Row) -> str:
     return f"takes {used} of the {limit['limit']} limit of {most} on {_host(limit)}"
 
 
+def _users(wheel: Row) -> str:
+    """An abi3 or a py3 wheel names only the oldest Python that it serves."""
+    many = "abi3" in wheel["filename"] or not wheel["implementation"]
+    return cell_label(wheel | dict.fromkeys(PYTHON if many else ())) or "any platform"
+
+
 def _change(wheel: Row) -> str:
     verb = "grew" if wheel["delta"] > 0 else "shrank" if wheel["delta"] else "went"
     sides = (
         f"from {size(wheel['before_bytes'])} in {wheel['before_version']} to {size(wheel['bytes'])}"
     )
-    cell = cell_label(wheel) or "any platform"
-    return f"the wheel for {cell} {verb} {sides} ({wheel['growth_share']:+,.0%})"
+    return f"the wheel for {_users(wheel)} {verb} {sides} ({wheel['growth_share']:+,.0%})"

@@ -1,0 +1,57 @@
+"""The marks of the size charts."""
+
+import polars as pl
+
+from ..analysis import select
+from ..domain.labels import PLATFORM, cell_labels
+from ..domain.schema import AXES
+
+MOST_PANELS, MOST_RELEASES = 8, 40
+_BYTES = pl.col("bytes")
+
+
+def bars(files: pl.DataFrame, outliers: pl.DataFrame) -> pl.DataFrame:
+    odd = pl.col("name").is_in(outliers["name"].implode())
+    # Wheels are labelled without the project and the version that they share.
+    label = pl.col("name").str.replace(r"^[^-]+-[^-+]+-?(.+)\.whl$", "$1")
+    nth = pl.int_range(1, pl.len() + 1).over("name")
+    return files.with_columns(
+        frame=pl.col("kind").replace({"artifact": "artifacts", "wheel": "wheels"}),
+        artifact="name",
+        filename="name",
+        label=pl.when(nth > 1).then(pl.format("{} ({})", label, nth)).otherwise(label),
+        value="bytes",
+        state=pl.when(odd).then(pl.lit("outlier")).otherwise(pl.lit("usual")),
+        tip="name",
+    )
+
+
+def lines(trend: pl.DataFrame, by: str | None, headroom: pl.DataFrame) -> pl.DataFrame:
+    rows = trend.filter(pl.col("order").rank("dense", descending=True) <= MOST_RELEASES)
+    rows = rows.with_columns(
+        panel=cell_labels(rows, [by] if by else [*PLATFORM, "accelerator"], "Any")
+    )
+    # The panels to keep are those still built, then those that just jumped, then the fullest.
+    ranks = rows.group_by("panel").agg(
+        pl.max("order"), pl.col("jump").sort_by("order").last(), pl.len()
+    )
+    rows = select.among(
+        rows, "panel", ranks.sort("order", "jump", "len", "panel").tail(MOST_PANELS)
+    )
+    limit = pl.lit(headroom.filter(limit="file")["limit_bytes"].min(), pl.Int64)
+    way = pl.when(pl.col("delta") > 0).then(pl.lit("grew")).otherwise(pl.lit("shrank"))
+    nth = pl.int_range(pl.len()).over("version", *AXES)  # one cell can have a wheel for each floor
+    # The jumps come last, so that they are drawn on top.
+    return (
+        rows.tail(4000)
+        .with_columns(
+            x=pl.col("version").cast(pl.Enum(rows["version"].unique(maintain_order=True))),
+            value="bytes",
+            series=pl.concat_str(*AXES, nth, ignore_nulls=True),
+            state=pl.when("jump").then(way).otherwise(pl.lit("usual")),
+            limit=pl.when(_BYTES.max().over("panel") >= limit / 2).then(limit),
+            tip=pl.format("{}: {} MB", "filename", (_BYTES / 1e6).round(1)),
+            frame=pl.lit("wheels"),
+        )
+        .sort("jump", maintain_order=True)
+    )
