@@ -301,8 +301,9 @@ def test_a_pull_request_brings_the_base_that_its_verdicts_need(github):
     docs = github.run([green("docs")], file="docs.yml", **about)
     github.pulls[7] = {"head": head.sha, "base": base.sha}
 
-    tables = fetch(f"{PAGE}/pull/7")
-    assert tables.runs.select("run_id", "attempt", "pull", "base_branch", "base_sha").rows() == [
+    tables = cw.load(f"{PAGE}/pull/7").tables
+    runs = tables.runs.sort("run_id", "attempt")
+    assert runs.select("run_id", "attempt", "pull", "base_branch", "base_sha").rows() == [
         (base.id, 1, None, None, None),
         (head.id, 1, 7, "main", base.sha),
         (head.id, 2, 7, "main", base.sha),
@@ -395,7 +396,7 @@ def test_other_rules_are_not_answered_from_the_cache(github):
 def test_a_filtered_list_goes_on_past_1000(github):
     runs = [github.run([]).id for _ in range(1100)]
     listed = listing.runs(client.Client(parse(WORKFLOW)), "wheels.yml", branch="main")
-    assert [run["id"] for run in listed] == runs[::-1]
+    assert [run["run_id"] for run in listed] == runs[::-1]
 
 
 def test_an_interrupted_history_resumes(github):

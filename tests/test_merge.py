@@ -9,11 +9,12 @@ MAC, LINUX = "wheels (macos-15, cp313)", "wheels (ubuntu-24.04, cp313)"
 HEADER = "fast.c:3:10: fatal error: zstd.h: No such file or directory"
 PAGE = page((MAC, EXIT), (LINUX, blames("macos-15_cp313")))
 SAME = {"title": "Speed up the reader", "number": 7}
+GIVEN = {"inferred": False}
 
 
 def test_the_api_outranks_a_page_and_the_page_fills_its_gaps():
     pasted = part((MAC, "passed", {"inferred": True, "seconds": 5}), origin="page", **SAME)
-    api = part((MAC, "failed", NO_TOKEN, {"github_id": 9}), (LINUX, "passed"), run_id=1, **SAME)
+    api = part((MAC, "failed", NO_TOKEN, GIVEN), (LINUX, "passed", GIVEN), run_id=1, **SAME)
     merged = builds(pasted, api)
     assert merged.runs.select("origin", "run_id").rows() == [("api", 1)]
     assert merged.jobs.select("job", "state", "inferred", "seconds").rows() == [

@@ -68,6 +68,8 @@ def _with_first_attempts(runs: pl.DataFrame) -> pl.DataFrame:
         runs.with_columns(filled("repo", run))
         .with_columns(first_attempt_key=pl.first("run_key").over(REPO, run, order_by="attempt"))
         .with_columns(shared.fill_null(shared.first(ignore_nulls=True).over("first_attempt_key")))
+        # A re-run builds the same merge, even though GitHub reports where the base is by then.
+        .with_columns(pl.col("base_sha").first(ignore_nulls=True).over("first_attempt_key"))
     )
 
 

@@ -15,6 +15,7 @@ Frames = dict[str, pl.DataFrame]
 
 _OWNERS = {"run_key": "runs", "job_key": "jobs", "declared_key": "declared", "cause_key": "causes"}
 _RANKS = {"api": 0, "log": 1, "page": 2}
+_UNKNOWN = pl.col("state").fill_null("unknown") == "unknown"
 _ALIKE = (
     "Sources that share no id or number are taken as one run, since their jobs ended alike. "
     "If they are two runs, load them one at a time."
@@ -153,9 +154,9 @@ def _unite_runs(frames: Frames, same: Mapping[int, int]) -> None:
     outdone = frames["runs"].filter(~complete & complete.any().over(run))
     frames["notes"] = frames["notes"].join(outdone, on="run_key", how="anti", maintain_order="left")
     frames["runs"] = frames["runs"].with_columns(
-        pl.col("all_jobs").any().over(run),
-        state=_best_state(run, pl.lit(False)),
-        partial=pl.when(whole.any().over(run)).then(False).otherwise("partial"),
+        pl.col("all_jobs").max().over(run),
+        pl.col("state").get(_UNKNOWN.arg_min()).over(run),
+        partial=pl.when("partial", whole.any().over(run)).then(False).otherwise("partial"),
     )
     _unite(frames, "run_key", same)
 
@@ -163,18 +164,10 @@ def _unite_runs(frames: Frames, same: Mapping[int, int]) -> None:
 def _join_jobs(frames: Frames) -> None:
     jobs = frames["jobs"].with_columns(to=identity.same_jobs(frames["jobs"]))
     if same := dict(jobs.filter(pl.col("job_key") != pl.col("to")).select("job_key", "to").rows()):
-        inferred = pl.col("inferred").fill_null(False)
-        frames["jobs"] = jobs.with_columns(
-            state=_best_state("to", inferred),
-            inferred=inferred.filter(pl.col("state") != "unknown").min().over("to"),
-        )
+        # A state that is given outranks one that is inferred, and that outranks "unknown".
+        surest = (2 * _UNKNOWN + pl.col("inferred").fill_null(False)).arg_min()
+        frames["jobs"] = jobs.with_columns(pl.col("state", "inferred").get(surest).over("to"))
         _unite(frames, "job_key", same)
-
-
-def _best_state(group: str | pl.Expr, inferred: pl.Expr) -> pl.Expr:
-    """A state that is given outranks one that is inferred, and that outranks "unknown"."""
-    state = pl.col("state").fill_null("unknown")
-    return state.get((2 * (state == "unknown") + inferred).arg_min()).over(group)
 
 
 def _join_logs(frames: Frames) -> None:

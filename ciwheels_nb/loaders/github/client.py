@@ -20,7 +20,7 @@ from ...domain.errors import CiwheelsError
 from .. import cache, http
 from . import fields
 from .address import REPO, Address, host_of
-from .fields import Json
+from .fields import Json, Row
 from .pace import Pace, Refusal
 from .settings import Token, is_loopback, server_for
 
@@ -56,13 +56,12 @@ class Client:
             raise self._not_github()
         return body
 
-    def run(self, run_id: object) -> Json:
+    def run(self, run_id: object) -> Row:
         """Never cached: it tells of a re-run, and shows that this user may still see the run."""
-        run = self.record(f"actions/runs/{run_id}")
+        run = fields.live_run(self.record(f"actions/runs/{run_id}"))
         # Under an old name, every request would be answered by a redirect.
-        name = fields.text(fields.at(run, "repository", "full_name")) or ""
-        if re.fullmatch(REPO, name):
-            self.repo = name
+        if re.fullmatch(REPO, str(run["repo"])):
+            self.repo = run["repo"]
         return run
 
     def pages(self, path: str, key: str | None = None, **query: Any) -> Iterator[Json]:
@@ -108,20 +107,18 @@ class Client:
         response = self.send(self.server.graphql, method="POST", json=payload)
         return fields.at(self._json(response), "data")
 
-    def together(self, *tasks: Callable[[], Result], description: str = "") -> list[Result]:
-        """Their results, with a progress bar if there is a description.
+    def together(self, *tasks: Callable[[], object], description: str = "") -> None:
+        """Do them all, with a progress bar if there is a description.
 
         Without a token they go in order, since the requests may run out.
         """
-        results = (self.each if self.server.token else map)(operator.call, tasks)
+        done = (self.each if self.server.token else map)(operator.call, tasks)
         if not description:
-            return list(results)
-        done = []
+            list(done)
+            return
         with http.progress(description, len(tasks), "part") as bar:
-            for result in results:
-                done.append(result)
+            for _ in done:
                 bar.update()
-        return done
 
     def content(self, path: str, limit: int, **options: Any) -> bytes:
         sink = io.BytesIO()
@@ -155,17 +152,17 @@ class Client:
 
     def send(self, url: str, **options: Any) -> requests.Response:
         """A successful response, or a `Refusal`."""
-        ours = True
+        to_api = True
         for _ in range(10):
-            ours &= url.startswith(self.server.api + "/") or url == self.server.graphql
-            response = self._patiently(url, ours, options)
+            to_api &= url.startswith(self.server.api + "/") or url == self.server.graphql
+            response = self._patiently(url, to_api, options)
             if not response.is_redirect:
                 break
-            # A moved repository is still the API's. A 302 leads to a signed link, wherever it is.
-            ours &= response.status_code != 302
+            # A 301 leads to a moved repository, and a 302 to a signed link, which gets no token.
+            to_api &= response.status_code != 302
             url = urljoin(url, response.headers["Location"])
         if response.status_code != 200:
-            raise self._refusal(response, ours)
+            raise self._refusal(response, to_api)
         return response
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -176,12 +173,17 @@ class Client:
             self._pace.interrupt()
             raise
 
-    def key(self, run: Json, what: str) -> str:
+    def key(self, run: Row, what: str) -> str:
         """A cache key for something about a run. What is private is kept for one token alone."""
-        shared = fields.at(run, "repository", "private") is False
+        shared = run["private"] is False
         who = "" if shared else hashlib.sha256(self.server.token.secret.encode()).hexdigest()
         # Raising the number abandons the entries of earlier releases.
-        return f"github 3 {self.root.lower()} {who} {what}"
+        return f"github 4 {self.root.lower()} {who} {what}"
+
+    def attempt_key(self, run: Row, what: str) -> str | None:
+        """The same for one attempt. None while the attempt can still change."""
+        finished = run["status"] == "completed"
+        return self.key(run, f"{run['run_id']} {run['attempt']} {what}") if finished else None
 
     def _json(self, response: requests.Response) -> Any:
         with suppress(ValueError, RecursionError):
@@ -194,16 +196,16 @@ class Client:
             "Check the address, GITHUB_API_URL and any proxy."
         )
 
-    def _patiently(self, url: str, ours: bool, options: dict[str, Any]) -> requests.Response:
-        rest = ours and url != self.server.graphql
+    def _patiently(self, url: str, to_api: bool, options: dict[str, Any]) -> requests.Response:
+        rest = to_api and url != self.server.graphql
         for waited in itertools.count():
             with self._slots:
-                self._pace.take_turn(host_of(url), ours=ours, rest=rest)
+                self._pace.take_turn(host_of(url), to_api=to_api, rest=rest)
                 response = _request(
-                    url, self.server.token if ours else Token(), options, self._pace
+                    url, self.server.token if to_api else Token(), options, self._pace
                 )
             said = self._said(response) if url == self.server.graphql or not response.ok else ""
-            wait = self._pace.wait_for(response, said, rest=rest) if ours else None
+            wait = self._pace.wait_for(response, said, rest=rest) if to_api else None
             if wait is None:
                 break
             self._pace.hold(wait, in_vain=waited == WAITS)
@@ -217,13 +219,13 @@ class Client:
             return words.shorten(fields.text(message) or "", 200)
         return ""
 
-    def _refusal(self, response: requests.Response, ours: bool) -> Refusal:
+    def _refusal(self, response: requests.Response, to_api: bool) -> Refusal:
         status, token = response.status_code, self.server.token
         answer = " ".join(filter(None, [f"GitHub answered {status}", self._said(response)]))
         expiry = f" {_EXPIRY}" if "/actions/" in response.url else ""
-        if ours and status == 410:
+        if to_api and status == 410:
             text = _EXPIRY
-        elif not ours or status not in (401, 403, 404):
+        elif not to_api or status not in (401, 403, 404):
             # A signed link's refusal says nothing about the token, or about what has expired.
             telling = status == 404 or status >= 500
             return Refusal(f"{answer.rstrip('.')}. Try again later.", status if telling else 0)

@@ -15,13 +15,12 @@ from ...domain.rules import Rules
 from ...domain.tables import Tables
 from .. import http
 from ..source import Source
-from . import artifact, attempts, declared, fields, listing, logs, timeouts
+from . import artifact, attempts, declared, fields, listing, logs, rows
 from .address import Address, parse
-from .attempts import Attempt
 from .client import Client
-from .fields import Json
+from .fields import Json, Row
 from .pace import Refusal
-from .records import Records
+from .rows import Attempt
 
 _LAG = "GitHub's search for runs can lag, so a later load may find some."
 
@@ -33,14 +32,15 @@ def fetch(url: str, most: int, rules: Rules | None) -> Tables:
         if address.kind == "artifact":
             return artifact.wheels(download_artifact(url))
         load = _Load(Client(address), address)
-        if address.kind in ("run", "job"):
-            load.run()
-        elif address.kind == "pull":
-            load.pull()
-        elif address.kind == "workflow":
-            load.workflow(most)
-        else:
-            load.releases()
+        match address.kind:
+            case "run" | "job":
+                load.run()
+            case "pull":
+                load.pull()
+            case "workflow":
+                load.workflow(most)
+            case _:
+                return rows.tables([], [], _releases(load.client, address), [], rules)
         return load.tables(rules)
 
 
@@ -65,60 +65,70 @@ def _naming(url: str) -> Iterator[Address]:
         raise CiwheelsError(f"{http.public(url)}: {refusal}") from None
 
 
+def _releases(client: Client, address: Address) -> list[Json]:
+    if address.kind == "releases":
+        if not (releases := list(client.pages("releases"))):
+            raise Refusal("this repository has no releases. Try `pypi:PROJECT`.")
+        return releases
+    tag = quote(address.name, safe="")
+    release = client.record(f"releases/tags/{tag}" if tag else "releases/latest")
+    if len(fields.objects(release.get("assets"))) >= 30:  # a page's worth: there may be more
+        release["assets"] = list(client.pages(f"releases/{fields.number(release['id'])}/assets"))
+    return [release]
+
+
 class _Load:
+    """The runs that a URL stands for, as they are fetched."""
+
     def __init__(self, client: Client, address: Address) -> None:
         self.client, self.address = client, address
-        self.records = Records()
         self.attempts: list[Attempt] = []
+        self.pulls: list[Row] = []
         self.declared: list[pl.DataFrame] = []
-        self.asked_job: int | None = None
+        self.notes: list[str] = []
 
     def run(self) -> None:
-        client, run_id, wanted = self.client, self.address.name, self.address.attempt
+        client, run_id, number = self.client, self.address.name, self.address.attempt
         if self.address.kind == "job":
-            job = client.record(f"actions/jobs/{self.address.name}")
-            self.asked_job = int(self.address.name)
-            run_id, wanted = str(fields.number(job.get("run_id"))), attempts.number(job)
+            of_job = fields.read("run_of_job", client.record(f"actions/jobs/{self.address.name}"))
+            run_id, number = of_job["run_id"], of_job["attempt"] or 1
         latest = client.run(run_id)
-        run = attempts.record(client, latest, wanted or attempts.number(latest))
+        attempt = attempts.attempt(client, latest, number or latest["attempt"])
+        self.attempts.append(attempt)
         client.together(
-            partial(self._attempts, latest, [run], brief=False),
-            partial(self._declare, run),
+            partial(attempts.fill, client, latest, [attempt], brief=False),
+            partial(self._declare, attempt),
             description="Loading the run",
         )
-        if attempts.number(latest) > 1:
-            self.records.note(
-                f"This is attempt {attempts.number(run)} of {attempts.number(latest)}. To see "
-                "another, or to find flaky jobs, also load the run's URL with /attempts/N added.",
-                run,
+        if latest["attempt"] > 1:
+            attempt.notes.append(
+                f"This is attempt {attempt.run['attempt']} of {latest['attempt']}. To see "
+                "another, or to find flaky jobs, also load the run's URL with /attempts/N added."
             )
 
     def pull(self) -> None:
-        pull = self.client.record(f"pulls/{self.address.name}")
-        self.records.add(pull)
-        sha = fields.at(pull, "head", "sha")
-        heads = listing.at_commit(self.client, sha)
+        pull = fields.pull(self.client.record(f"pulls/{self.address.name}"))
+        self.pulls.append(pull)
+        heads = listing.at_commit(self.client, pull["sha"])
         if not heads:
-            self.records.note(
+            self.notes.append(
                 f"GitHub lists no runs on the last commit of pull request {self.address.name}. "
                 f"They may be waiting for a maintainer's approval, or may have expired. {_LAG}"
             )
         # Red runs first, in case the rate limit ends the load.
-        heads.sort(key=lambda run: fields.state(run) == "passed")
-        self._runs(heads, in_full=len(heads) if self.client.server.token else 0)
-        red = {a.run["id"] for a in self.attempts if logs.broken(a)}
-        found = self.client.each(
-            partial(self._bases, pull), [run for run in heads if run["id"] in red]
-        )
-        bases = {base["id"]: base for some in found for base in some if base.get("head_sha") != sha}
-        self._runs(list(bases.values()), in_full=0)
+        heads.sort(key=lambda run: run["state"] == "passed")
+        self._runs(heads, in_full=heads)
+        red = {a.run["run_id"]: a for a in self.attempts if logs.broken(a)}
+        found = self.client.each(partial(self._bases, pull), red.values())
+        bases = {base["run_id"]: base for some in found for base in some}
+        self._runs([base for base in bases.values() if base["sha"] != pull["sha"]], in_full=[])
 
     def workflow(self, most: int) -> None:
-        runs: list[Json] = []
+        runs: list[Row] = []
         # A run is judged against the one before it, so none may be left out of a branch.
         filters = {k: v for k, v in self.address.filters.items() if k in ("branch", "event")}
         if ignored := [f"`{key}:`" for key in self.address.filters if key not in filters]:
-            self.records.note(
+            self.notes.append(
                 f"The URL's filter by {words.listing(ignored)} is not applied, "
                 "since verdicts need the runs that it leaves out."
             )
@@ -131,107 +141,78 @@ class _Load:
         except Refusal as refusal:
             if not runs:
                 raise
-            self.records.note(f"Runs before the last {len(runs):,} are missing: {refusal}")
+            self.notes.append(f"Runs before the last {len(runs):,} are missing: {refusal}")
         if not runs:
             raise Refusal(
                 f"GitHub lists no runs for it. Check the workflow's name and the filters. {_LAG}"
             )
-        self._runs(runs, in_full=1 if self.client.server.token else 0)
-
-    def releases(self) -> None:
-        if self.address.kind == "releases":
-            if not self.records.add(list(self.client.pages("releases"))):
-                raise Refusal("this repository has no releases. Try `pypi:PROJECT`.")
-            return
-        tag = quote(self.address.name, safe="")
-        release = self.client.record(f"releases/tags/{tag}" if tag else "releases/latest")
-        if len(fields.objects(release.get("assets"))) >= 30:  # a page's worth: there may be more
-            path = f"releases/{fields.number(release.get('id'))}/assets"
-            release["assets"] = list(self.client.pages(path))
-        self.records.add(release)
+        self._runs(runs, in_full=runs[:1])
 
     def tables(self, rules: Rules | None) -> Tables:
-        self.attempts.sort(key=lambda a: (a.run["id"], attempts.number(a.run)))
-        found = logs.load(self.client, self.attempts, self.asked_job, rules)
-        for attempt in self.attempts:
-            self._record(attempt)
+        self.attempts.sort(key=lambda a: (a.run["run_id"], a.run["attempt"]))
+        asked_job = int(self.address.name) if self.address.kind == "job" else None
+        logs.fill(self.client, self.attempts, asked_job, rules)
         self._say_what_is_missing()
-        tables = logs.attach(self.records.tables(rules), found)
-        if not self.declared:
-            return tables
-        rows = pl.concat(self.declared).sort("workflow_file", "sha", maintain_order=True)
-        return tables.having(declared=rows.with_columns(declared_key=pl.int_range(pl.len())))
+        jobs = pl.concat([Tables.of().declared, *self.declared])
+        jobs = jobs.sort("workflow_file", "sha", maintain_order=True)
+        names = dict(jobs.select("workflow_file", "workflow").rows())
+        found = rows.tables(self.attempts, self.pulls, [], self.notes, rules, names)
+        return found.having(declared=jobs.with_columns(declared_key=pl.int_range(pl.len())))
 
-    def _runs(self, runs: list[Json], *, in_full: int) -> None:
-        """Every attempt of each run. Only the first `in_full` get warnings and a workflow file."""
-
-        def load(run: Json) -> None:
-            known = []
-            for number in range(1, attempts.number(run) + 1):
-                try:
-                    known.append(attempts.record(self.client, run, number))
-                except Refusal as refusal:
-                    lost = {"run_attempt": number, "status": None, "conclusion": None}
-                    lost |= {"run_started_at": None, "updated_at": None}
-                    self.attempts.append(gap := Attempt(run | lost))
-                    gap.missing["Jobs", str(refusal)] = 0
-            self._attempts(run, known, brief=run["id"] not in full)
-            if run["id"] in files:
-                self._declare(run)
-
-        full = {run["id"] for run in runs[:in_full]}
+    def _runs(self, runs: list[Row], *, in_full: list[Row]) -> None:
+        """Every attempt of each run. With a token, some get their warnings and workflow file."""
+        in_full = in_full if self.client.server.token else []
         # One run for each file and commit, or the file's jobs would be declared twice.
-        files = {(r.get("path"), r.get("head_sha")): r["id"] for r in runs[:in_full]}.values()
+        declaring = {(run["path"], run["sha"]): run for run in in_full}.values()
+
+        def load(run: Row) -> None:
+            known = []
+            for number in range(1, run["attempt"] + 1):
+                try:
+                    known.append(attempts.attempt(self.client, run, number))
+                except Refusal as refusal:
+                    unknown = {"state": "unknown", "started_at": None, "seconds": None}
+                    self.attempts.append(gap := Attempt(run | unknown | {"attempt": number}))
+                    gap.missing["Jobs", str(refusal)] = 0
+            self.attempts.extend(known)
+            attempts.fill(self.client, run, known, brief=run not in in_full)
+            if run in declaring:
+                self._declare(known[-1])
+
         self.client.together(*(partial(load, run) for run in runs), description="Loading runs")
 
-    def _attempts(self, latest: Json, runs: list[Json], *, brief: bool) -> None:
-        for attempt in attempts.load(self.client, latest, runs, brief=brief):
-            timeouts.infer(self.client, attempt)
-            self.attempts.append(attempt)
-
-    def _declare(self, run: Json) -> None:
+    def _declare(self, attempt: Attempt) -> None:
         try:
-            if (rows := declared.load(self.client, run)) is not None:
-                self.declared.append(rows)
-                self.records.workflows.update(rows.select("workflow_file", "workflow").rows())
+            if (jobs := declared.load(self.client, attempt.run)) is not None:
+                self.declared.append(jobs)
         except CiwheelsError as error:
-            self.records.note(f"The workflow file is missing: {error}", run)
+            attempt.notes.append(f"The workflow file is missing: {error}")
 
-    def _bases(self, pull: Json, run: Json) -> list[Json]:
+    def _bases(self, pull: Row, attempt: Attempt) -> list[Row]:
         try:
-            if found := listing.bases(self.client, pull, run):
+            if found := listing.bases(self.client, pull, attempt.run):
                 return found
             why = f"GitHub lists none. {_LAG}"
         except Refusal as refusal:
             why = str(refusal)
-        self.records.note(f"The base's run is missing: {why}", run)
+        attempt.notes.append(f"The base's run is missing: {why}")
         return []
-
-    def _record(self, attempt: Attempt) -> None:
-        run, records = attempt.run, self.records
-        running = fields.state(run) == "running"
-        records.runs.append(
-            fields.run(run)
-            | {"all_jobs": attempt.listed, "partial": running or bool(attempt.missing)}
-        )
-        records.jobs += map(fields.job, attempt.jobs)
-        records.artifacts += map(fields.artifact, attempt.artifacts)
-        for job in (str(job["id"]) for job in attempt.jobs):
-            if found := attempt.annotations.get(job):
-                records.annotations.append((job, [fields.annotation(a) for a in found]))
-        if running:
-            records.note("This run is still in progress. Load it again once it has finished.", run)
-        elif fields.state(run) == "failed" and attempt.listed and not attempt.jobs:
-            records.note(
-                "This run failed before any job started, as when its workflow file is invalid. "
-                "The API does not say why: paste the text of the run's page.",
-                run,
-            )
 
     def _say_what_is_missing(self) -> None:
         """One note for each gap, unless many runs share it."""
         sharing = defaultdict(list)
         for attempt in self.attempts:
+            run = attempt.run
+            run["partial"] = run["state"] == "running" or bool(attempt.missing)
+            if run["state"] == "running":
+                attempt.notes.append(
+                    "This run is still in progress. Load it again once it has finished."
+                )
+            elif run["state"] == "failed" and run.get("all_jobs") and not attempt.jobs:
+                attempt.notes.append(
+                    "This run failed before any job started, as when its workflow file is invalid. "
+                    "The API does not say why: paste the text of the run's page."
+                )
             for gap in attempt.missing:
                 sharing[gap].append(attempt)
         for (what, why), found in sharing.items():
@@ -239,5 +220,5 @@ class _Load:
                 jobs = sum(attempt.missing[what, why] for attempt in some)
                 whose = f" for {words.count(jobs, 'job')}" if jobs else ""
                 where = f" in {words.count(len(some), 'run')}" if len(some) > 1 else ""
-                run = None if where else some[0].run
-                self.records.note(f"{what} are missing{whose}{where}: {why}", run)
+                notes = self.notes if where else some[0].notes
+                notes.append(f"{what} are missing{whose}{where}: {why}")

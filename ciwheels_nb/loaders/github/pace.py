@@ -23,6 +23,7 @@ class Refusal(CiwheelsError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
+        self.is_about_access = status in (401, 403, 429)  # so the next request would get it too
 
 
 class Pace:
@@ -38,21 +39,24 @@ class Pace:
         self._stopped: Refusal | None = None
         self._failures: Counter[str] = Counter()
 
-    def take_turn(self, host: str, *, ours: bool, rest: bool) -> None:
-        """Wait until a request may go, or refuse it. `ours` is to the API, by `rest` or GraphQL."""
+    def take_turn(self, host: str, *, to_api: bool, rest: bool) -> None:
+        """Wait until a request may go, or refuse it.
+
+        It is `to_api` unless it follows a link elsewhere, and `rest` unless it is for GraphQL.
+        """
         with self._lock:
             spent = rest and self._remaining <= 0
             wait = self._reset - time.time() + 1
             if rest:
                 self._remaining -= 1
-        if ours and self._stopped:
+        if to_api and self._stopped:
             raise Refusal(str(self._stopped), self._stopped.status)
         if self._failures[host] >= MOST_FAILURES:
             raise Refusal(f"{host} keeps failing. Load it again later to resume.")
         if spent:
             self.hold(wait)
         # A signed link lasts a minute, so it cannot wait for the API's limit to lift.
-        self._sleep(max(0, self._resume - time.monotonic()) if ours else 0)
+        self._sleep(max(0, self._resume - time.monotonic()) if to_api else 0)
 
     def count(self, host: str, *, failed: bool) -> None:
         with self._lock:
