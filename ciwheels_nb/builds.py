@@ -33,7 +33,7 @@ def assemble(parts: Sequence[Tables]) -> Tables:
     """Merge what the loaders left, and work out once what every view needs."""
     tables = naming.name_axes(merge(parts))
     tables = triage.triage(declared.link(tables))
-    return verdicts.settle(tables) if tables.runs.height > 1 and tables.causes.height else tables
+    return verdicts.settle(tables)
 
 
 def read_contents(wheels: pl.DataFrame) -> Tables:

@@ -87,7 +87,11 @@ CASES = {
         "",
     ),
     "no commits": ([run(9, EXIT, sha=None), run(10, OK, sha=None)], ["unknown"], ""),
-    "re-run passed, no jobs loaded": ([run(9, EXIT), run(9, attempt=2)], ["flaky"], "(inferred)"),
+    "re-run passed, no jobs loaded": (
+        [run(9, EXIT), run(9, attempt=2, all_jobs=False)],
+        ["flaky"],
+        "(inferred)",
+    ),
     "allowed to fail": ([run(9, EXIT, state="passed", all_jobs=False)], ["unknown"], ""),
     "re-run failed": ([run(1, OK), run(9, BAD), run(9, BAD, attempt=2)], ["new", "new"], ""),
     "re-run cancelled": (
@@ -256,7 +260,6 @@ def test_each_failure_has_one_verdict_whatever_the_order_of_the_sources(specs):
     failed = sum(job[1] in ("compile", "exit", "lost") for jobs, _ in specs for job in jobs)
     assert view.verdicts.height == view.verdicts["evidence"].count() == failed
     assert view.verdicts.filter(category="unknown", verdict=BASE).is_empty()
-    assert view.headline.split()[0] in view.to_text()
     backwards = history(*reversed(runs)).verdicts
     assert sorted(backwards.rows(), key=str) == sorted(view.verdicts.rows(), key=str)
 
@@ -267,8 +270,6 @@ def test_a_selection_keeps_the_verdicts_of_the_whole():
     inherited = verdicts.filter(verdict="broken-on-base")["run_id"][0]
     run = whole.select(run=inherited)
     assert run.history().verdicts.select(verdicts.columns).equals(verdicts.filter(run_id=inherited))
-    assert "broken on the base" in run.history().headline
-    assert "Broken on the base: the same cause broke" in run.failures().to_text(width=500)
     assert whole.select(state="failed").history().verdicts["verdict"].equals(verdicts["verdict"])
 
 

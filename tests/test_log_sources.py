@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from log_files import EXIT, HEADER, archive, best, diagnose, failing, gh, job, read, source, step
 
 import ciwheels_nb as cw
-from ciwheels_nb.analysis.drift import drift, drifts
+from ciwheels_nb.analysis.drift import drifts
 from ciwheels_nb.domain import limits
 from ciwheels_nb.domain.errors import CiwheelsError
 from ciwheels_nb.loaders import log
@@ -183,14 +183,13 @@ def test_drift_lists_what_changed_and_not_what_was_never_reached():
     before = setup.format("2025.01", "13.3.1", "0.9") + "Successfully installed pytest-8 wheel-0.4"
     after = setup.format("2025.02", "14.2.1", "0.10") + f" + ninja==1.13\n{HEADER}\n{EXIT}"
     tables = read(job(step(before)), job(step(after), image="20260111.1"), job(name="other"))
-    assert drift(tables, 0, 1).rows() == [
+    assert drifts(tables).drop("job_key", "job").rows() == [
         ("compiler", "CXX compiler", "GNU 13.3.1", "GNU 14.2.1"),
         ("container", "example.org/manylinux", "2025.01", "2025.02"),
         ("package", "scikit-build-core", "0.9", "0.10"),
         ("runner", "image", "ubuntu-24.04 20260104.1", "ubuntu-24.04 20260111.1"),
         ("package", "ninja", None, "1.13"),
     ]
-    assert drifts(tables).rows() == [(1, "wheels", *row) for row in drift(tables, 0, 1).rows()]
     assert drifts(read(FAILED)).is_empty()
 
 

@@ -4,10 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from ciwheels_nb.analysis.failures.triage import triage
+from ciwheels_nb.builds import Builds, assemble
 from ciwheels_nb.domain import rules
 from ciwheels_nb.domain.tables import Tables
-from ciwheels_nb.views.history import History
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 MESSAGES = {
@@ -27,7 +26,7 @@ def sha(number):
     return f"{number:040x}"
 
 
-def run(number, *jobs, **fields):
+def run(number, /, *jobs, **fields):
     """A push to main. A job is (name, a state or a key of MESSAGES), then any other columns."""
     failed = any(_state(job[1]) == "failed" for job in jobs)
     return {
@@ -63,17 +62,16 @@ def tables(*runs, **more):
             if outcome in MESSAGES:
                 annotations.append(keys | {"level": "error", "message": MESSAGES[outcome]})
     explained = rules.explain(a["message"] for a in annotations).to_dicts()
-    rows = Tables.of(
+    return Tables.of(
         runs=[row | {"run_key": key} for key, row in enumerate(runs)],
         jobs=jobs,
         annotations=[a | e for a, e in zip(annotations, explained, strict=True)],
         **more,
     )
-    return triage(rows)
 
 
 def history(*runs, prices=None, **more):
-    return History(tables(*runs, **more), prices=prices)
+    return Builds(assemble([tables(*runs, **more)])).history(prices=prices)
 
 
 def verdicts(view, run_id):

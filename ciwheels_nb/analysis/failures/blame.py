@@ -1,111 +1,102 @@
 """Trace each cancelled job to the cause that took it down."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from ...domain.schema import KEY
 from ..naming import is_cell
 
 Job = dict[str, Any]
+# A set of one run's jobs, with a bit for each. A run can blame thousands of jobs by as many
+# different ids, and comparing each id with each name would take seconds.
+Jobs = int
+
 _ID_LENGTH = 25  # GitHub cuts a configuration's id here, and may overwrite its end with a counter
 
 
-def trace(fallen: pl.DataFrame, notices: pl.DataFrame) -> pl.DataFrame:
-    """Give the cancelled jobs their `role`, `cause_key` and `link`."""
-    fallen = fallen.with_columns(
-        blamed=pl.when(pl.col("role") == "fail-fast").then(
-            pl.col("notice_text").str.extract('"(.+)"')
-        ),
+def trace(fallen: pl.DataFrame, notices: pl.DataFrame) -> Iterator[Job]:
+    """The `role`, `cause_key` and `link` of each job that fail-fast cancelled, or nothing did."""
+    role = pl.col("role")
+    suspects = fallen.filter(role.is_null() | role.is_in(["broke", "fail-fast"])).select(
+        *("run_key", "job_key", "job", "job_id", "config_id", "role", "cause_key"),
+        blamed=pl.when(role == "fail-fast").then(pl.col("notice_text").str.extract('"(.+)"')),
         # The jobs of one matrix share their caller and their first word.
         matrix=pl.coalesce("job_id", pl.col("job").str.extract(r"^((?:.* / )?[^\pL]*\pL*)")),
         cell=is_cell(fallen),
     )
-    groups = ["run_key", "matrix", "blamed", "cell"]
-    suspects = fallen.filter(pl.col("role").fill_null("fail-fast").is_in(["broke", "fail-fast"]))
-    by_run = suspects.select(
-        *groups, "job", "job_id", "config_id", "role", "cause_key"
-    ).rows_by_key("run_key", named=True)
-    found = pl.DataFrame(
-        [
-            (*group, *_culprit(by_run[group[0]], *group[1:]))
-            for group in suspects.filter(pl.col("state") == "cancelled")
-            .select(groups)
-            .unique()
-            .rows()
-        ],
-        schema={**fallen.select(groups).schema, "culprit": KEY, "link": pl.String},
-        orient="row",
-    )
     # A job can miss the notice that the rest of its run got.
-    of_run = (
-        notices.filter(pl.col("role") != "fail-fast")
-        .group_by("run_key")
-        .agg(of_run=pl.col("role").min())
-    )
-    role, culprit = pl.col("role"), pl.col("culprit")
-    cascade = (role == "fail-fast").any().over("run_key", "matrix") | pl.col("of_run").is_null()
-    victim = role.eq_missing("fail-fast") | (role.is_null() & culprit.is_not_null() & cascade)
-    return (
-        fallen.join(found, on=groups, how="left", nulls_equal=True, maintain_order="left")
-        .join(of_run, on="run_key", how="left", maintain_order="left")
-        .with_columns(
-            role=pl.when(victim)
-            .then(pl.lit("fail-fast"))
-            .otherwise(pl.coalesce(role, "of_run", pl.lit("cancelled"))),
-            cause_key=pl.when(victim).then(culprit).otherwise("cause_key"),
-            link=pl.when(victim).then("link"),
-        )
-    )
+    stopped = dict(notices.filter(role != "fail-fast").group_by("run_key").agg(role.min()).rows())
+    for run_key, jobs in suspects.rows_by_key("run_key", named=True).items():
+        run = _Run(jobs)
+        for job in (job for job in jobs if job["role"] != "broke"):
+            traced = run.culprit(job)
+            cascade = run.having["role", "fail-fast"] & run.having["matrix", job["matrix"]]
+            if job["role"] or (traced and (cascade or run_key not in stopped)):
+                yield job | traced | {"role": "fail-fast"}
+            else:
+                yield job | {"role": stopped.get(run_key, "cancelled")}
 
 
-def _culprit(
-    jobs: list[Job], matrix: str, blamed: str | None, cell: bool
-) -> tuple[int | None, str | None]:
-    """The cause, where only one fits, and how the victim is tied to it."""
-    broke = [job for job in jobs if job["role"] == "broke"]
-    near = [job for job in broke if job["matrix"] == matrix]
-    if blamed is None:
-        # Names that begin with an axis value hide which matrix they belong to.
-        return _only(near or [job for job in broke if cell and job["cell"]], "inferred")
-    fits = [_fit(blamed, job) for job in broke]
-    best = max(fits, default=0)
-    if any(_fit(blamed, job) > best for job in jobs if job["role"] != "broke"):
-        return _only(near or [job for job, fit in zip(broke, fits, strict=True) if fit], "chained")
-    named = [job for job, fit in zip(broke, fits, strict=True) if fit and fit == best]
-    return _only([job for job in named if job in near] or named or near, "named")
+class _Run:
+    """The fallen jobs of one run, by the values of their columns and the words of their names."""
+
+    def __init__(self, jobs: list[Job]) -> None:
+        self.jobs = jobs
+        self.having: defaultdict[tuple[str, object], Jobs] = defaultdict(int)
+        self.named: defaultdict[str, Jobs] = defaultdict(int)
+        for place, job in enumerate(jobs):
+            for column in ("role", "matrix", "cell", "job_id", "config_id", "cause_key"):
+                self.having[column, job[column]] |= 1 << place
+            for word in () if job["config_id"] else _words(job["job"]):
+                self.named[word] |= 1 << place
+
+    def culprit(self, victim: Job) -> Job:
+        """The `cause_key`, where only one cause fits, and the victim's `link` to it."""
+        broke = self.having["role", "broke"]
+        near = broke & self.having["matrix", victim["matrix"]]
+        if victim["blamed"] is None:
+            # Names that begin with an axis value hide which matrix they belong to.
+            cells = self.having["cell", True] if victim["cell"] else 0
+            return self._cause(near or broke & cells, "inferred")
+        fits = self._fits(victim["blamed"])
+        best = next(filter(None, fits), 0)
+        if best and not best & broke:
+            return self._cause(near or broke & (fits[1] | fits[-1]), "chained")
+        return self._cause(best & near or best & broke or near, "named")
+
+    def _fits(self, blamed: str) -> list[Jobs]:
+        """The jobs that fit the id in a notice, from the best fit to the loosest.
+
+        Only a workflow file makes a fit certain. Without it, the more of the id's words a name has
+        the better: the id is made of matrix values, which a name may leave out or reorder.
+        """
+        job_id, _, config_id = blamed.rpartition(".")
+        cut = len(config_id) == _ID_LENGTH
+        words = _words(re.sub(r"_\d+$", "", config_id) if cut else config_id)
+        matches = [self.named.get(word, 0) for word in words]
+        for whole, jobs in self.named.items() if cut and words else ():
+            if whole.startswith(words[-1]):
+                matches[-1] |= jobs
+        # The jobs that have at least none, one, two... of the words. -1 has every bit set.
+        at_least = [-1] + [0] * max(len(words), 1)
+        for jobs in matches:
+            for count in range(len(words), 0, -1):
+                at_least[count] |= at_least[count - 1] & jobs
+        declared = self.having["config_id", config_id]
+        return [declared & self.having["job_id", job_id], declared, *reversed(at_least[1:])]
+
+    def _cause(self, jobs: Jobs, link: str) -> Job:
+        cause = self.jobs[jobs.bit_length() - 1]["cause_key"]
+        one_cause = jobs and not jobs & ~self.having["cause_key", cause]
+        return {"cause_key": cause, "link": link} if one_cause else {}
 
 
-def _only(jobs: list[Job], link: str) -> tuple[int | None, str | None]:
-    causes = {job["cause_key"] for job in jobs}
-    return (causes.pop(), link) if len(causes) == 1 else (None, None)
-
-
-def _fit(blamed: str, job: Job) -> float:
-    """How well a job fits the id in a notice. Only a workflow file makes that certain."""
-    if job["config_id"] is None:
-        return _overlap(blamed, job["job"])
-    job_id, _, config_id = blamed.rpartition(".")
-    return 2.0 + (job_id == job["job_id"]) if config_id == job["config_id"] else 0.0
-
-
-@lru_cache(maxsize=1 << 16)
-def _overlap(blamed: str, name: str) -> float:
-    """The id is made of matrix values, which the name may leave out, rename or reorder."""
-    config_id = blamed.rpartition(".")[2]
-    cut = len(config_id) == _ID_LENGTH
-    wanted = _tokens(re.sub(r"_\d+$", "", config_id) if cut else config_id)
-    have = _tokens(name)
-    hits = [token in have for token in wanted]
-    if cut and wanted:
-        hits[-1] = any(token.startswith(wanted[-1]) for token in have)
-    return sum(hits) / max(len(hits), 1)
-
-
-def _tokens(text: str) -> list[str]:
+@lru_cache(maxsize=1 << 12)
+def _words(text: str) -> list[str]:
     # "py3.13" and "_3_13" share their digits, while AVX is not AVX2.
-    return re.findall(
-        r"[a-z0-9]+", re.sub(r"(?<![a-z])(py|python|cuda)(?=\d)", "", text.casefold())
-    )
+    digits_alone = re.sub(r"(?<![a-z])(py|python|cuda)(?=\d)", "", text.casefold())
+    return re.findall(r"[a-z0-9]+", digits_alone)

@@ -8,6 +8,7 @@ from ..naming import HAS_AXES
 from . import blame
 
 NOTICES = ["fail-fast", "superseded", "user-cancelled"]  # the most telling first
+_FOUND = ["role", "cause_key", "link"]
 _NO_LOG = "Load the job's log beside this run: `gh run view RUN --log-failed > run.log`."
 _SILENT_LOG = "Read the end of the step that failed, or run it again with more verbose output."
 
@@ -33,18 +34,20 @@ def triage(tables: Tables) -> Tables:
     A run that a selection has left jobs out of keeps what was found while it had them all.
     """
     kept = pl.col("run_key").is_in(tables.runs.filter("selected")["run_key"].implode())
-    jobs = tables.jobs.filter(~kept).drop("role", "cause_key", "link")
-    errors = tables.annotations.filter(pl.col("level").fill_null("error") == "error")
+    errors = tables.annotations.remove(pl.col("level") != "error")
     notices = tables.annotations.filter(pl.col("role").is_in(NOTICES))
+    # A job can get several notices, of which the most telling counts.
+    notice = notices.sort(pl.col("role").cast(pl.Enum(NOTICES)), maintain_order=True).unique(
+        "job_key", keep="first"
+    )
     fallen = (
-        jobs.filter(pl.col("state").is_in(["failed", "cancelled"]))
-        .join(tables.runs.select("run_key", "origin"), on="run_key", how="left")
+        tables.jobs.filter(~kept, pl.col("state").is_in(["failed", "cancelled"]))
+        .drop(_FOUND)
+        .join(tables.runs.select("run_key", "origin"), on="run_key")
         .join(_evidence(tables, errors), on="job_key", how="left")
-        .join(_notices(notices), on="job_key", how="left")
+        .join(notice.select("job_key", notice="role", notice_text="message"), "job_key", "left")
         .join(
-            tables.declared.select("declared_key", "job_id", "config_id", "needs"),
-            on="declared_key",
-            how="left",
+            tables.declared["declared_key", "job_id", "config_id", "needs"], "declared_key", "left"
         )
         .sort("job_key")
         .with_columns(pl.col("category").fill_null("unknown"))
@@ -53,35 +56,32 @@ def triage(tables: Tables) -> Tables:
     kept_causes = tables.causes.filter(kept)
     first_key = max(kept_causes["cause_key"], default=-1) + 1
     fallen, causes = _causes(_roles(fallen), errors.filter(~kept), first_key)
-    fallen = blame.trace(fallen, notices)
-    verdicts = fallen.select("job_key", "role", "cause_key", "link", ended="state")
-    jobs = jobs.join(verdicts, on="job_key", how="left", maintain_order="left")
-    found = tables.having(
-        jobs=jobs.with_columns(state=pl.coalesce("ended", "state")), causes=causes
-    )
-    return found.having(
-        jobs=pl.concat([found.jobs, tables.jobs.filter(kept)]),
-        causes=pl.concat([found.causes, kept_causes]),
+    victims = pl.DataFrame(blame.trace(fallen, notices), tables.jobs["job_key", *_FOUND].schema)
+    found = fallen.select("job_key", "state", "role", "cause_key", link=pl.lit(None, pl.String))
+    jobs = tables.jobs.with_columns(pl.when(kept).then(pl.col(_FOUND)))
+    return tables.having(
+        jobs=jobs.update(found.update(victims, on="job_key"), on="job_key"),
+        causes=pl.concat([causes, kept_causes], how="diagonal"),
     )
 
 
 def _evidence(tables: Tables, errors: pl.DataFrame) -> pl.DataFrame:
     """The one line that says most about each job."""
-    own = errors.filter(~pl.col("role").is_in([*NOTICES, "cancelled", "warning"]).fill_null(False))
+    own = errors.remove(pl.col("role").is_in([*NOTICES, "cancelled", "warning"]))
     category, role = pl.col("category"), pl.col("role")
     machine = (role == "cause") & category.is_in(["runner", "timeout", "disk"])
     weight = (
-        # What GitHub says of the machine outranks whatever the dying job last printed.
-        # A fault that will last, such as a retired image, outranks the passing one that it brings.
+        # The lowest wins. What GitHub says of the machine outranks the log's best line, which is 1,
+        # and a lasting fault (a retired image) outranks the "internal error" that comes with it.
         pl.when(machine & ~pl.col("rerun")).then(-1)
         .when(machine).then(0)
-        .when(~_VAGUE & pl.col("path").is_not_null() & (pl.col("path") != ".github")).then(2)
+        .when(~_VAGUE & (pl.col("path") != ".github")).then(2)
         .when(~_VAGUE).then(3)
         .when(category == "other").then(4)
         .when(role != "exit").then(5)
         .otherwise(6)
     )  # fmt: skip
-    # Jobs list equal errors in any order, and should still come to the same one.
+    # Two jobs can list the same errors in different orders, and must still share one cause.
     first_seen = pl.col("index").min().over("run_key", "signature")
     said = (
         own.with_row_index()
@@ -90,7 +90,7 @@ def _evidence(tables: Tables, errors: pl.DataFrame) -> pl.DataFrame:
             "job_key", *EXPLANATION, evidence="message", weight=weight, decisive=role == "cause"
         )
     )
-    logged = tables.findings.filter(pl.col("rank") == 1).select(
+    logged = tables.findings.filter(rank=1).select(
         "job_key",
         *EXPLANATION,
         evidence="text",
@@ -99,19 +99,9 @@ def _evidence(tables: Tables, errors: pl.DataFrame) -> pl.DataFrame:
     )
     return (
         pl.concat([said, logged])
-        .drop_nulls("job_key")
         .with_columns((pl.col("decisive") & (category != "unknown")).any().over("job_key"))
         .sort("weight", maintain_order=True)
         .unique("job_key", keep="first")
-    )
-
-
-def _notices(notices: pl.DataFrame) -> pl.DataFrame:
-    return (
-        notices.sort(pl.col("role").cast(pl.Enum(NOTICES)), maintain_order=True)
-        .drop_nulls("job_key")
-        .unique("job_key", keep="first")
-        .select("job_key", notice="role", notice_text="message")
     )
 
 
@@ -138,14 +128,14 @@ def _roles(fallen: pl.DataFrame) -> pl.DataFrame:
         | ((seconds <= instant) & ~name.str.contains(_QUICK_WORK))
         | (waited & (seconds <= 60))
     )
-    # A workflow file settles it: a job runs after one that it needs has fallen only as a gate.
+    # A workflow file settles it: only a gate still runs after a job that it needs has fallen.
     needs_fallen = pl.col("needs").list.set_intersection("ids").list.len() > 0
-    speechless = _VAGUE | pl.col("evidence").str.contains(_NO_ARTIFACT)
+    silent = _VAGUE | pl.col("evidence").str.contains(_NO_ARTIFACT)
     failed, gate = pl.col("state") == "failed", pl.col("gate")
     return (
         fallen.with_columns(ids=pl.col("job_id").unique().implode().over("run_key"))
         .with_columns(
-            gate=(failed & speechless & pl.coalesce(needs_fallen, looks_like_one)).fill_null(False)
+            gate=(failed & silent & pl.coalesce(needs_fallen, looks_like_one)).fill_null(False)
         )
         .with_columns(
             role=pl.when(gate & (~gate).any().over("run_key")).then(pl.lit("gate"))
@@ -168,11 +158,9 @@ def _causes(
         .when(pl.col("log").is_null()).then(pl.lit(_NO_LOG))
         .otherwise(pl.lit(_SILENT_LOG)),
     )  # fmt: skip
-    broke = fallen.filter(pl.col("role") == "broke").select(
-        "run_key", "evidence", *EXPLANATION, jobless=False
-    )
+    broke = fallen.filter(role="broke").select("run_key", "evidence", *EXPLANATION, jobless=False)
     # An invalid workflow, say, fails a run that has no jobs.
-    of_run = errors.filter(pl.col("job_key").is_null(), pl.col("role") == "cause").select(
+    of_run = errors.filter(pl.col("job_key").is_null(), role="cause").select(
         "run_key", pl.col("message").alias("evidence"), *EXPLANATION, jobless=True
     )
     causes = (
@@ -180,6 +168,6 @@ def _causes(
         .unique(["run_key", "signature"], keep="first", maintain_order=True)
         .with_row_index("cause_key", first_key)
     )
-    keys = causes.select("run_key", "signature", "cause_key", role=pl.lit("broke"))
     on = ["run_key", "signature", "role"]
+    keys = causes.with_columns(role=pl.lit("broke"))[*on, "cause_key"]
     return fallen.join(keys, on=on, how="left", maintain_order="left"), causes

@@ -1,1 +1,1 @@
-"""Runs set beside each other: verdicts, causes over time, trends and re-runs."""
+"""What the runs of a workflow show together: verdicts, causes over time, trends and costs."""

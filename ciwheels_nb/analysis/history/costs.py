@@ -9,6 +9,7 @@ import polars as pl
 from ...domain import knowledge
 from ...domain.errors import CiwheelsError
 from ...domain.tables import Tables
+from .attempts import among, of_workflows
 
 Prices = Mapping[str, float]
 
@@ -27,16 +28,15 @@ def checked(prices: Prices | None) -> Prices:
     return {label.lower(): price for label, price in (prices or {}).items()}
 
 
-def charges(tables: Tables, prices: Prices) -> pl.DataFrame:
-    """The minutes of each attempt, by the cause that they are charged to.
+def costs(tables: Tables, runs: pl.DataFrame, prices: Prices) -> pl.DataFrame:
+    """The minutes of each workflow: by root cause, then superseded runs and all else.
 
     Each job is rounded up, as GitHub bills it, and a job that a re-run copied counts once.
     `list_usd` is the list price, and `billed_usd` leaves out what is free on a public repository.
+    `unpriced` lists the runners that add minutes but no dollars.
     """
-    jobs = tables.jobs
-    superseded = jobs.select(pl.col("run_key").filter(pl.col("role") == "superseded")).to_series()
     spent = (
-        jobs.lazy()
+        tables.jobs.lazy()
         .filter(
             pl.col("seconds") > 0, pl.col("copied").ne_missing(True), pl.col("state") != "skipped"
         )
@@ -49,26 +49,31 @@ def charges(tables: Tables, prices: Prices) -> pl.DataFrame:
         schema={"runner": pl.String, "rate": pl.Float64, "standard": pl.Boolean},
         orient="row",
     )
+    spent_on = (
+        pl.when(pl.col("cause_key").is_not_null())
+        .then(pl.lit("failure"))
+        .when(among("run_key", tables.jobs.select("run_key", "role").filter(role="superseded")))
+        .then(pl.lit("superseded runs"))
+        .otherwise(pl.lit("all else"))
+    )
     price = pl.col("minutes") * pl.col("rate")
+    dollars = pl.col("list_usd", "billed_usd")
+    causes = tables.causes.select("cause_key", "signature", "category", cause="evidence")
     return (
         spent.join(rates, on="runner", how="left")
-        .join(tables.runs.select("run_key", "private"), on="run_key")
-        .with_columns(
-            superseded=pl.col("cause_key").is_null()
-            & pl.col("run_key").is_in(superseded.implode()),
-            list_usd=price,
-            billed_usd=price * (~pl.col("standard") | pl.col("private")).cast(pl.Float64),
+        .join(runs["run_key", "workflow_key", "private"], on="run_key")
+        .join(causes, on="cause_key", how="left")
+        .with_columns(list_usd=price, billed_usd=price * (~pl.col("standard") | pl.col("private")))
+        .group_by("workflow_key", "signature", spent_on=spent_on)
+        .agg(
+            pl.col("category", "cause").get(pl.col("cause_key").arg_max()),
+            pl.sum("jobs", "minutes"),
+            pl.when(dollars.count() > 0).then(dollars.sum().round(3)),
+            unpriced=pl.col("runner").filter(pl.col("rate").is_null()).unique().sort(),
         )
+        .sort("workflow_key", pl.col("spent_on") == "all else", -pl.col("minutes"), "signature")
+        .pipe(of_workflows, runs)
     )
-
-
-def totals() -> list[pl.Expr]:
-    """Sums of `charges`, in which a price that nothing gives stays null."""
-    sums = [
-        pl.when(pl.col(name).count() > 0).then(pl.col(name).sum().round(3)).alias(name)
-        for name in ("list_usd", "billed_usd")
-    ]
-    return [pl.col("jobs", "minutes").sum(), *sums]
 
 
 def _rate(runner: str, prices: Prices) -> tuple[float | None, bool]:

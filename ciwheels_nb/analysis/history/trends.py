@@ -3,7 +3,8 @@
 import polars as pl
 
 from ...domain.tables import Tables
-from .lineage import place
+from .attempts import RUN, SHORT_LABEL, among, of_workflows
+from .verdicts import VERDICTS
 
 WINDOW = 100  # the last runs of a branch in which a slowdown is looked for
 SIDE = 5  # the fewest measurements before a slowdown, and since
@@ -13,63 +14,97 @@ LIKELY, CERTAIN = 3.3, 4.5
 # The least factor, and the fewest seconds, that are worth a maintainer's attention.
 NOTABLE = {"build": (1.25, 60), "queue": (2.0, 120)}
 GROWTH, GROWTH_BYTES, STEADY = 1.1, 100_000, 1.05
-_WHERE = ["run_key", "flow", "line", "run", "order"]
+_PASS_RATE = (pl.col("passed") / (pl.col("passed") + pl.col("failed"))).fill_nan(None)
 
 
-def timeline(tables: Tables, attempts: pl.DataFrame) -> pl.DataFrame:
-    """The jobs of these attempts, with their queue and build times. A copy has neither."""
+def workflows(
+    tables: Tables, runs: pl.DataFrame, failed: pl.DataFrame, costs: pl.DataFrame
+) -> pl.DataFrame:
+    """A row for each workflow. A run counts once, and minutes only if every job is timed.
+
+    Logs do not say how many runs or workflows they are of, so they have no row.
+    """
+    state = pl.col("state")
+    untimed = tables.jobs["run_key", "state", "seconds"].filter(
+        state.is_in(["passed", "failed"]), pl.col("seconds").is_null()
+    )
+    listed = pl.col("all_jobs").fill_null(False) | state.eq_missing("running")
+    ended = state.filter("latest")
+    overview = (
+        runs.remove(origin="log")
+        .group_by("workflow_key")
+        .agg(
+            runs=ended.len(),
+            passed=(ended == "passed").sum(),
+            failed=(ended == "failed").sum(),
+            latest=state.last(),
+            timed=(listed & ~among("run_key", untimed)).all(),
+        )
+    )
+    verdicts = failed.group_by("workflow_key").agg(_counts("verdict", *VERDICTS))
+    return (
+        of_workflows(overview, runs)
+        .join(verdicts, on="workflow_key", how="left")
+        .join(costs.group_by("workflow_key").agg(pl.sum("minutes")), on="workflow_key", how="left")
+        .with_columns(
+            pl.col(VERDICTS).fill_null(0), pl.when("timed").then("minutes"), pass_rate=_PASS_RATE
+        )
+        .drop("timed")
+        .sort("workflow_key")
+    )
+
+
+def pass_rates(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
+    """How often each job passed, of the times that it ran to an end. The worst comes first."""
+    return (
+        tables.jobs.lazy()
+        .remove("copied")
+        .join(runs.lazy().select("run_key", "workflow_key"), on="run_key")
+        .group_by("workflow_key", "job")
+        .agg(*_counts("state", "passed", "failed", "cancelled"), *_counts("verdict", "flaky"))
+        .with_columns(pass_rate=_PASS_RATE)
+        .sort("workflow_key", "pass_rate", "job", nulls_last=True)
+        .collect()
+        .pipe(of_workflows, runs)
+    )
+
+
+def _counts(column: str, *values: str) -> list[pl.Expr]:
+    return [(pl.col(column) == value).sum().alias(value) for value in values]
+
+
+def timeline(tables: Tables, runs: pl.DataFrame, *of_runs: str) -> pl.DataFrame:
+    """The jobs of the attempts `runs`, with their queue and build times. A copy has neither.
+
+    `of_runs` names the columns of `runs` to add.
+    """
     queued = (pl.col("started_at") - pl.col("created_at")).dt.total_seconds(fractional=True)
     ran = pl.col("copied").ne_missing(True) & (pl.col("state") != "skipped")
     return (
         tables.jobs.lazy()
-        .filter(pl.col("run_key").is_in(attempts["run_key"].implode()))
+        .filter(among("run_key", runs))
         .select(
-            "run_key", "job_key", "job", "state", "role", "cause_key", "copied", "runner",
-            queue_seconds=pl.when(ran & (queued >= 0)).then(queued),
+            "run_key", "job_key", "job", "state", "copied", "runner", "cause_key",
+            verdict=pl.when(state="failed").then(pl.col("verdict").fill_null("unknown")),
+            queue_seconds=pl.when(ran, queued >= 0).then(queued),
             build_seconds=pl.when(ran).then("seconds"),
         )
-        .join(attempts.lazy().select(_WHERE), on="run_key", maintain_order="left")
+        .join(runs.lazy().select(*of_runs, "run_key", "position"), on="run_key")
         .collect()
     )  # fmt: skip
 
 
-def pass_rates(tables: Tables, attempts: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
-    """How often each job passed, of the times that it ran to an end. The worst comes first."""
-    state = pl.col("state")
-    flaky = judged.filter(pl.col("verdict") == "flaky", ~pl.col("copied"))
-    return (
-        tables.jobs.lazy()
-        .filter(pl.col("copied").ne_missing(True))
-        .join(attempts.lazy().select("run_key", "flow"), on="run_key")
-        .group_by("flow", "job")
-        .agg(**{name: (state == name).sum() for name in ("passed", "failed", "cancelled")})
-        .collect()
-        .join(flaky.group_by("flow", "job").agg(flaky=pl.len()), on=["flow", "job"], how="left")
-        .with_columns(pl.col("flaky").fill_null(0), pass_rate=rate("passed", "failed"))
-        .sort("flow", "pass_rate", "job", nulls_last=True)
-    )
-
-
-def rate(passed: str, failed: str) -> pl.Expr:
-    return (pl.col(passed) / (pl.col(passed) + pl.col(failed))).fill_nan(None)
-
-
-def regressions(tables: Tables, attempts: pl.DataFrame) -> pl.DataFrame:
+def regressions(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
     """The jobs that became slower to build, and the runners slower to start, and still are."""
-    jobs = timeline(tables, _recent(attempts, FEWEST))
-    series = {
-        # A failed job stops early, and the jobs of one run wait in the same queue.
-        "build": jobs.filter(pl.col("state") == "passed").rename(
-            {"job": "what", "build_seconds": "seconds"}
-        ),
-        "queue": jobs.with_columns(
-            what=pl.col("runner").fill_null("any runner"), seconds="queue_seconds"
-        ),
-    }
-    steps = pl.concat(_steps(points, measure) for measure, points in series.items())
-    return _dated(steps, attempts).sort(
-        "flow", "measure", pl.col("before_seconds") - pl.col("after_seconds"), "what", "line"
+    jobs = timeline(tables, _recent(runs, FEWEST), "branch_key", RUN)
+    # A failed job stops early, and the jobs of one run wait in the same queue.
+    builds = jobs.filter(state="passed").with_columns(what="job", seconds="build_seconds")
+    queues = jobs.with_columns(
+        what=pl.col("runner").fill_null("any runner"), seconds="queue_seconds"
     )
+    steps = pl.concat([_steps(builds, "build"), _steps(queues, "queue")])
+    rise = pl.col("after_seconds") - pl.col("before_seconds")
+    return _dated(steps, runs).sort("workflow_key", "measure", -rise, "what", "position")
 
 
 def _steps(points: pl.DataFrame, measure: str) -> pl.DataFrame:
@@ -82,13 +117,13 @@ def _steps(points: pl.DataFrame, measure: str) -> pl.DataFrame:
 
     series = (
         points.drop_nulls("seconds")
-        .group_by("line", "what", "run")
-        .agg(value.median())
-        .sort("run")
-        .group_by("line", "what")
-        .agg("run", "seconds", now=value.tail(3).median(), low=value.quantile(0.1))
+        .group_by("branch_key", "what", RUN)
+        .agg(value.median(), pl.min("position"))
+        .sort("position")
+        .group_by("branch_key", "what")
+        .agg("position", "seconds", now=value.tail(3).median(), low=value.quantile(0.1))
         .filter(notable(pl.col("low"), pl.col("now")))  # most series need no closer look
-        .explode("run", "seconds")
+        .explode("position", "seconds")
     )
     old, new = value.filter(~since), value.filter(since)
     # Mann and Whitney's test: in standard deviations, how far the later ranks lie above chance.
@@ -97,10 +132,10 @@ def _steps(points: pl.DataFrame, measure: str) -> pl.DataFrame:
     usual = 1.05 * old.quantile(0.9, "higher")
     apart = new.quantile(0.1, "lower") > usual
     return (
-        series.with_columns(since=_since(value).over("line", "what"))
-        .group_by("line", "what")
+        series.with_columns(since=_since(value).over("branch_key", "what"))
+        .group_by("branch_key", "what")
         .agg(
-            run=pl.col("run").filter(since).min(),
+            position=pl.col("position").filter(since).min(),
             before_seconds=old.median(),
             after_seconds=new.median(),
             clear=(certainty >= pl.when(apart).then(LIKELY).otherwise(CERTAIN))
@@ -108,7 +143,9 @@ def _steps(points: pl.DataFrame, measure: str) -> pl.DataFrame:
             & (pl.min_horizontal(old.len(), new.len()) >= SIDE),
         )
         .filter("clear", notable(pl.col("before_seconds"), pl.col("after_seconds")))
-        .select("run", "what", "before_seconds", "after_seconds", measure=pl.lit(measure))
+        .select(
+            "position", pl.lit(measure).alias("measure"), "what", "before_seconds", "after_seconds"
+        )
     )
 
 
@@ -120,62 +157,52 @@ def _since(value: pl.Expr) -> pl.Expr:
     return index >= pl.when(index > 0).then(fit).arg_max()
 
 
-def sizes(tables: Tables, attempts: pl.DataFrame) -> pl.DataFrame:
-    """The artifacts of these attempts. `series` is the name without its commit or run id."""
-    rows = tables.artifacts.select("run_key", "artifact", "bytes").drop_nulls()
-    rows = rows.join(attempts.select(_WHERE), on="run_key")
+def sizes(tables: Tables, runs: pl.DataFrame, *of_runs: str) -> pl.DataFrame:
+    """The artifacts of the attempts `runs`. `series` is the name without its commit or run id."""
+    rows = tables.artifacts["run_key", "artifact", "bytes"].drop_nulls()
+    rows = rows.join(runs.select(*of_runs, "run_key", "position"), on="run_key")
     names = rows.select(pl.col("artifact").unique()).with_columns(
         series=pl.col("artifact").str.replace_all(r"(?-u:\b|_)g?[0-9a-f]{7,40}(?-u:\b)", "*")
     )
     return rows.join(names, on="artifact")
 
 
-def last_sizes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Of `sizes`, each series as each run left it, in the order of the runs."""
-    in_order = rows.sort("order", "artifact", "bytes")
-    return in_order.unique(["run", "series"], keep="last", maintain_order=True)
-
-
-def size_jumps(tables: Tables, attempts: pl.DataFrame) -> pl.DataFrame:
+def size_jumps(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
     """The artifacts whose size was steady, rose by a tenth or more, and has not come back."""
-    rows = sizes(tables, _recent(attempts, 3))
-    size, group = pl.col("bytes"), ["line", "series"]
-    varied = rows.group_by(group).agg(varied=size.max() >= GROWTH * size.min()).filter("varied")
+    size, before, series = pl.col("bytes"), pl.col("before_bytes"), ["branch_key", "series"]
+    lowest_since = size.cum_min(reverse=True).over(series)
     jumps = (
-        last_sizes(rows.join(varied, on=group, how="semi"))
-        .with_columns(
-            before_bytes=size.shift().rolling_max(SIDE, min_samples=2).over(group),
-            low=size.shift().rolling_min(SIDE, min_samples=2).over(group),
-            floor=size.cum_min(reverse=True).over(group),
-        )
+        sizes(tables, _recent(runs, 3), "branch_key", RUN)
+        .filter((size.max() >= GROWTH * size.min()).over(series))  # most need no closer look
+        .sort("position", "artifact", "bytes")
+        .unique([RUN, "series"], keep="last", maintain_order=True)
+        .with_columns(before_bytes=size.shift().rolling_max(SIDE, min_samples=2).over(series))
         .filter(
-            pl.col("floor") >= GROWTH * pl.col("before_bytes"),
-            pl.col("floor") >= GROWTH_BYTES + pl.col("before_bytes"),
-            pl.col("before_bytes") <= STEADY * pl.col("low"),
+            lowest_since >= pl.max_horizontal(GROWTH * before, GROWTH_BYTES + before),
+            before <= STEADY * size.shift().rolling_min(SIDE, min_samples=2).over(series),
         )
         .select(
-            "run",
-            "before_bytes",
-            artifact="series",
-            after_bytes="bytes",
-            delta=size - pl.col("before_bytes"),
+            "position",
+            pl.col("series").alias("artifact"),
+            before,
+            after_bytes=size,
+            delta=size - before,
         )
     )
-    return _dated(jumps, attempts).sort("flow", -pl.col("delta"), "artifact", "run")
+    return _dated(jumps, runs).sort("workflow_key", -pl.col("delta"), "artifact", "position")
 
 
-def _recent(attempts: pl.DataFrame, fewest: int) -> pl.DataFrame:
+def _recent(runs: pl.DataFrame, fewest: int) -> pl.DataFrame:
     """The attempts of each branch's last runs, if it has had enough."""
-    runs = attempts.filter("latest").select("line", "run")
-    recent = runs.filter(pl.len().over("line") >= fewest).group_by("line").tail(WINDOW)
-    return attempts.join(recent, on="run", how="semi")
-
-
-def _dated(changes: pl.DataFrame, attempts: pl.DataFrame) -> pl.DataFrame:
-    first = attempts.filter(pl.col("order").is_in(changes["run"].implode()))
-    return changes.join(
-        first.select(
-            "run", "flow", "line", "repo", "workflow", "sha", branch=place(), since="label"
-        ),
-        on="run",
+    latest = runs["branch_key", RUN, "latest"].filter("latest")
+    recent = (
+        latest.filter(pl.len().over("branch_key") >= fewest).group_by("branch_key").tail(WINDOW)
     )
+    return runs.filter(among(RUN, recent))
+
+
+def _dated(changes: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    first = runs.filter(among("position", changes)).select(
+        "position", "workflow_key", "repo", "workflow", "sha", branch="place", since=SHORT_LABEL
+    )
+    return first.join(changes, on="position")

@@ -1,0 +1,355 @@
+"""The view that answers: is this failure new, and what have the runs been doing over time?"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import polars as pl
+
+from ..analysis.history import causes, costs, reruns, trends, verdicts
+from ..analysis.history.attempts import RUN, SHORT_LABEL, among, attempts
+from ..domain.tables import Tables
+from ..domain.words import count, listing, shorten
+from .blocks import Bars, Block, Code, Excerpt, Grid, Heading, Lines, Note, Table, Text
+from .phrases import first_line
+from .view import Point, View, notes
+
+_COLUMNS, _ROWS = 42, 36  # the most attempts, and jobs or workflows, in a grid
+_POINTS, _SERIES = 200, 6  # the most attempts and lines in a chart of times or sizes
+_TREND = 3  # the fewest runs that show one
+_OF_A_RUN = ("repo", "workflow", "run_id", "attempt", "number", "branch", "sha")
+_VERDICTS = {
+    "new": "new",
+    "unknown": "with no verdict",
+    "broken-on-base": "broken on the base",
+    "flaky": "flaky",
+}
+# A mark shows the most pressing outcome of its jobs.
+_OUTCOMES = pl.Enum(
+    [
+        *("new", "failed", "broken-on-base", "flaky"),
+        *("cancelled", "running", "passed", "skipped", "unknown"),
+    ]
+)
+_OUTCOME = pl.coalesce(pl.col("verdict").replace("unknown", None), "state", pl.lit("unknown")).cast(
+    _OUTCOMES
+)
+
+
+class History(View):
+    """Verdicts on failed jobs, causes over time, slowdowns, and what the failures cost.
+
+    `prices` maps runner labels, which may hold wildcards, to US dollars a minute. It adds to the
+    built-in list prices and overrides them.
+
+    >>> import ciwheels_nb as cw
+    >>> history = cw.example("history").history()
+    >>> history.verdicts.select("run_id", "job", "verdict").row(0)
+    (1007, 'Build cp312-manylinux_aarch64', 'flaky')
+    >>> print(history.reruns["command"][0])
+    gh run rerun 1040 --repo example/simulated --failed
+    """
+
+    title = "History"
+    frame_names = (
+        *("verdicts", "workflows", "causes", "drift", "timeline", "pass_rates"),
+        *("regressions", "artifacts", "size_jumps", "costs", "reruns"),
+    )
+
+    def __init__(self, tables: Tables, *, prices: Mapping[str, float] | None = None) -> None:
+        self._tables, self._prices = tables, costs.checked(prices)
+        self._runs = attempts(tables)
+        self._failed = verdicts.failures(tables, self._runs)
+        self._failing_now = verdicts.failing_now(self._failed, self._runs)
+        self._workflows = self._runs["workflow_key"].n_unique()
+        self._simulated = "Simulated data" * tables.runs["simulated"].any()
+
+    @property
+    def verdicts(self) -> pl.DataFrame:
+        """A row for each failed job of each attempt: its `verdict`, and the `evidence` for it."""
+        return self._failed.select(
+            *_OF_A_RUN, "pull", "job", "verdict", "evidence", "category", "cause", "copied"
+        )
+
+    @cached_property
+    def workflows(self) -> pl.DataFrame:
+        """A row for each workflow: its runs, pass rate, verdicts and minutes."""
+        return trends.workflows(self._tables, self._runs, self._failed, self.costs)
+
+    @cached_property
+    def causes(self) -> pl.DataFrame:
+        """A row for each cause: when it was seen, and the commits between which it began."""
+        return causes.across_runs(self._tables, self._runs, self._failed, self.costs)
+
+    @cached_property
+    def drift(self) -> pl.DataFrame:
+        """What changed between each cause's last green and first red log."""
+        return causes.drifted(self._tables, self.causes)
+
+    @cached_property
+    def timeline(self) -> pl.DataFrame:
+        """A row for each job of each attempt: its state, verdict, and queue and build times."""
+        jobs = trends.timeline(self._tables, self._runs, *_OF_A_RUN, "created_at")
+        return jobs.sort("position", "job_key")
+
+    @cached_property
+    def pass_rates(self) -> pl.DataFrame:
+        """A row for each job name. Cancelled jobs count neither for nor against it."""
+        return trends.pass_rates(self._tables, self._runs)
+
+    @cached_property
+    def regressions(self) -> pl.DataFrame:
+        """Each lasting rise in a job's build time or a runner's queue time."""
+        return trends.regressions(self._tables, self._runs)
+
+    @cached_property
+    def artifacts(self) -> pl.DataFrame:
+        """The size of each artifact of each attempt."""
+        sizes = trends.sizes(self._tables, self._runs, *_OF_A_RUN, "created_at")
+        return sizes.sort("position", "artifact", "bytes")
+
+    @cached_property
+    def size_jumps(self) -> pl.DataFrame:
+        """Each lasting rise in an artifact's size."""
+        return trends.size_jumps(self._tables, self._runs)
+
+    @cached_property
+    def costs(self) -> pl.DataFrame:
+        """Runner minutes and their price, by root cause, superseded runs and all else."""
+        return costs.costs(self._tables, self._runs, self._prices)
+
+    @cached_property
+    def reruns(self) -> pl.DataFrame:
+        """The `gh` command for each run that a re-run could help. Nothing runs it."""
+        return reruns.commands(self._tables, self._runs, self._failed)
+
+    def sentences(self) -> Iterator[str]:
+        if self._runs.is_empty():
+            yield "No run is loaded."
+            return
+        repo = pl.when(self._runs["repo"].n_unique() > 1).then("repo")
+        place = pl.concat_str(pl.lit("on"), repo, "place", separator=" ", ignore_nulls=True)
+        where = pl.when(pl.col("place").is_null()).then("in " + pl.col("label")).otherwise(place)
+        places = _newest_first(self._failing_now).group_by(where=where, maintain_order=True)
+        failing = [f"{where} ({_tally(found)})" for where, found in places.agg("verdict").rows()]
+        yield f"Jobs fail {listing(failing, 4)}." if failing else ""
+        runs, passed, failed = self.workflows.select(pl.sum("runs", "passed", "failed")).row(0)
+        if not runs:
+            yield "Logs do not say which runs they are of, so they have no history."
+        elif self._runs.height == 1:
+            alone = self._tables.jobs["verdict"].count() == 0
+            yield (
+                "One run is loaded, with nothing to compare it to."
+                if alone
+                else "One run is shown."
+            )
+        else:
+            # A run that does not name its workflow may be of any.
+            named = self.workflows.height > 1 and not self.workflows["workflow"].has_nulls()
+            scope = f" in {self.workflows.height:,} workflows" * named
+            simulated = "simulated " * self._runs["simulated"].fill_null(False).all()
+            ended = f"{passed:,} passed and {failed:,} failed"
+            yield f"Of {count(runs, simulated + 'run')}{scope}, {ended}."
+        if self._workflows == 1:
+            slower = Counter(self.regressions.unique(["measure", "what"])["measure"])
+            changes = [
+                (slower["build"], "job", "got slower"),
+                (slower["queue"], "queue", "got longer"),
+                (self.size_jumps["artifact"].n_unique(), "artifact", "grew"),
+            ]
+            said = listing(f"{count(n, noun)} {verb}" for n, noun, verb in changes if n)
+            yield said and f"{said}."
+
+    def blocks(self) -> Iterator[Block]:
+        if self._runs.height > self._workflows:
+            title = "The last attempts, with each failure's verdict"
+            yield Grid(title, self._grid, ("run_key", "job"), self._simulated)
+        elif self._tables.jobs.height:
+            yield Bars("The jobs that are known", self._bars, ("run_key",), self._simulated)
+        earlier = self._failed.remove(among("job_key", self._failing_now))
+        yield Table(_grouped(self._failing_now), "Failing now", 12)
+        for run in self.reruns.head(5).to_dicts():
+            others = f", but not {count(run['others'], 'other job')}" * bool(run["others"])
+            yield Text(f"In {run['run']}, a re-run may fix {listing(run['jobs'], 4)}{others}:")
+            yield Code(run["command"], "sh")
+        yield Table(_grouped(earlier), "Other failures", 6)
+        if self._workflows > 1:
+            yield Table(self.workflows.drop("workflow_key", "passed", "failed"), "Workflows", 40)
+            yield Note("Choose one workflow to see its causes, times, sizes and costs.")
+        else:
+            yield from self._over_time() if self._runs.height > 1 else ()
+            yield from self._minutes() if self.costs.height else ()
+        yield from self._notes()
+
+    def _over_time(self) -> Iterator[Block]:
+        seen = self.causes.select(
+            first_line("evidence", 80).alias("cause"),
+            "failing_on",
+            "runs",
+            pl.col("last_seen").dt.date(),
+            pl.col("last_green", "first_red").str.head(7),
+        )
+        yield Table(seen, "Causes across runs", 8)
+        drift = self.drift.select(
+            first_line("evidence", 60).alias("cause"), "tool", "before", "after"
+        )
+        yield Table(drift, "What drifted between the last green log and the first red one", 8)
+        if self._runs[RUN].n_unique() < _TREND:
+            return
+        if self._recent_times.height:
+            title = "Each run's median times, by runner"
+            yield Lines(title, lambda: self._recent_times, ("run_key",), self._simulated, "seconds")
+        columns = ("measure", "what", "branch", "since", "before_seconds", "after_seconds")
+        yield Table(self.regressions.select(columns), "Lasting slowdowns", 8)
+        if self._recent_sizes["run_key"].n_unique() >= _TREND:
+            title = "The artifacts that grew, and the largest"
+            yield Lines(title, lambda: self._recent_sizes, ("run_key",), self._simulated, "bytes")
+        columns = ("artifact", "branch", "since", "before_bytes", "after_bytes", "delta")
+        yield Table(self.size_jumps.select(columns), "Lasting jumps in size", 8)
+
+    def _minutes(self) -> Iterator[Block]:
+        spent_on = pl.coalesce(first_line("cause", 80), "spent_on").alias("spent_on")
+        spent = self.costs.select(spent_on, "jobs", "minutes", "list_usd", "billed_usd")
+        yield Table(spent, "Runner minutes, with each cause's victims", 8)
+        if not self.workflows["minutes"].count():
+            yield Note("That is not the total: a run's URL gives the times of all its jobs.")
+        if unpriced := self.costs["unpriced"].explode().drop_nulls().unique().sort().to_list():
+            yield Note(f"No price is known for {listing(unpriced, 4)}.")
+
+    def _notes(self) -> Iterator[Block]:
+        # A run that was loaded as another's base needs no base of its own.
+        unknown = self._failing_now.filter(~among(RUN, self._runs, "base_key"), verdict="unknown")
+        no_base = unknown.filter(pl.col("base_key").is_null() | pl.col("base_is_older"))
+        if no_base.height or self._runs.is_empty():
+            yield Note(
+                "A verdict needs another attempt, or the base's run. Load the pull request's URL, "
+                "or the workflow's: `https://github.com/OWNER/REPO/actions/workflows/FILE.yml`."
+            )
+        red = self._runs.filter(state="failed")
+        if bare := red.remove(among("run_key", self._tables.jobs)).height:
+            yield Note(
+                f"No jobs are loaded for {count(bare, 'failed run')}. A run's URL gives them."
+            )
+        yield from notes(self._tables, pl.col("project").is_null())
+
+    def _bars(self) -> pl.DataFrame:
+        jobs = trends.timeline(self._tables, self._runs.head(_ROWS), "label")
+        counts = jobs.group_by("run_key", "label", state=_OUTCOME).len("value")
+        return counts.with_columns(tip=pl.format("{} {}", "value", "state")).sort("label", "state")
+
+    def _grid(self) -> pl.DataFrame:
+        """A row for each job; or for each workflow, of several or of one whose jobs are unknown."""
+        if self._workflows == 1 and self._tables.jobs.height:
+            runs = _with_x(self._runs.filter(among("run_key", self._tables.jobs)).tail(_COLUMNS))
+            rows = trends.timeline(self._tables, runs, "x", "label", "place")
+            # Of a large matrix, only the jobs that failed last get a row each.
+            failed = (
+                rows.filter(state="failed")
+                .sort("position", "job")
+                .unique("job", keep="last", maintain_order=True)
+            )
+            few = rows["job"].n_unique() <= _ROWS
+            job = pl.when(among("job", failed.tail(_ROWS - 1)) | few).then("job")
+            rows = rows.with_columns(job=job, y=job.fill_null("the worst of the other jobs"))
+        else:
+            failing = among("workflow_key", self._failing_now)
+            drawn = (
+                self._runs.sort(~failing, "position")
+                .unique("workflow_key", maintain_order=True)
+                .head(_ROWS)
+            )
+            ago = pl.col("position").cast(int) - pl.max("position").over("workflow_key")
+            name = pl.concat_str("repo", "workflow_name", separator=" ", ignore_nulls=True)
+            rows = (
+                self._runs.filter(among("workflow_key", drawn), ago > -_COLUMNS)
+                .with_columns(x=ago, y=pl.coalesce(name.replace("", None), "label"), job=None)
+                .join(self._failed.remove("moot").select("run_key", "verdict"), "run_key", "left")
+            )
+        marks = rows.group_by("run_key", "job", "x", "y", "label", "place").agg(
+            state=_OUTCOME.min()
+        )
+        tip = pl.concat_str("label", "place", "job", "state", separator=", ", ignore_nulls=True)
+        return marks.with_columns(tip=tip).sort("x", "y")
+
+    @cached_property
+    def _recent_times(self) -> pl.DataFrame:
+        jobs = trends.timeline(self._tables, _with_x(self._runs.tail(_POINTS)), "x")
+        runner = pl.col("runner").fill_null("any runner")
+        slower = among("job", self.regressions, "what") | among("runner", self.regressions, "what")
+        medians = jobs.group_by("run_key", "x", series=runner).agg(
+            build=pl.col("build_seconds").filter(state="passed").median(),
+            queue=pl.median("queue_seconds"),
+            rose=slower.any(),
+        )
+        return _drawn(
+            medians.unpivot(
+                ["build", "queue"], index=["run_key", "x", "series", "rose"], variable_name="panel"
+            )
+        )
+
+    @cached_property
+    def _recent_sizes(self) -> pl.DataFrame:
+        runs = self._runs.filter(among("run_key", self._tables.artifacts)).tail(_POINTS)
+        sizes = trends.sizes(self._tables, _with_x(runs), "x")
+        grew = among("series", self.size_jumps, "artifact")
+        return _drawn(
+            sizes.group_by("run_key", "x", "series").agg(value=pl.max("bytes"), rose=grew.any())
+        )
+
+    def rows(self, point: Point) -> pl.DataFrame:
+        """The jobs behind a mark, the most pressing first. One that names no job is its attempt."""
+        run = self._runs.filter(pl.col("run_key").eq_missing(point.get("run_key")))
+        jobs = trends.timeline(self._tables, run, "label").sort(_OUTCOME, "job_key")
+        return jobs.filter(job=point["job"]) if point.get("job") else jobs
+
+    def detail(self, point: Point) -> Iterator[Block]:
+        jobs = self.rows(point)
+        for job in jobs.head(1).to_dicts():
+            yield Heading(f"{shorten(job['job'], 100)} in {job['label']}")
+            for failure in self._failed.filter(job_key=job["job_key"]).to_dicts():
+                job["cause_key"] = failure["cause_key"]  # of a copied failure, its original's
+                yield Text(f"Verdict: {failure['verdict']}. {failure['evidence']}")
+            its = self._tables.causes.filter(pl.col("cause_key").eq_missing(job["cause_key"]))
+            for cause in its.to_dicts():
+                caption = "Cause" if job["verdict"] else "Taken down by"
+                yield Excerpt(cause["evidence"].splitlines()[:10], caption=caption)
+                yield from map(Text, filter(None, [cause["advice"]]))
+        shown = ("job", "state", "verdict", "copied", "queue_seconds", "build_seconds")
+        yield Table(jobs.select(shown), most=12)
+
+
+def _newest_first(failed: pl.DataFrame) -> pl.DataFrame:
+    newest = pl.col("created_at", "position").to_physical().cast(int).neg()
+    return failed.sort(newest, verdicts.URGENCY, "job_key", nulls_last=True)
+
+
+def _tally(found: list[str]) -> str:
+    return listing(f"{found.count(v):,} {said}" for v, said in _VERDICTS.items() if v in found)
+
+
+def _grouped(failed: pl.DataFrame) -> pl.DataFrame:
+    """Jobs that share a run, a verdict and a cause take one row."""
+    job, more = pl.first("job"), pl.len() - 1
+    run = pl.concat_str("label", "place", separator=" on ", ignore_nulls=True)
+    return (
+        _newest_first(failed)
+        .group_by("verdict", run.alias("run"), "category", "evidence", maintain_order=True)
+        .agg(jobs=pl.when(more > 0).then(pl.format("{} and {} more", job, more)).otherwise(job))
+        .select("verdict", "run", "jobs", "category", "evidence")
+    )
+
+
+def _with_x(runs: pl.DataFrame) -> pl.DataFrame:
+    """Attempts with their names on an axis: "#7", "#7/2" for its second attempt, "#8 PR"."""
+    name = SHORT_LABEL.str.replace(" attempt ", "/")
+    names = runs.select(x=pl.when("proposed").then(name + " PR").otherwise(name))["x"]
+    return runs.with_columns(names.cast(pl.Enum(names.unique(maintain_order=True))))
+
+
+def _drawn(points: pl.DataFrame) -> pl.DataFrame:
+    """The points of the few series that are drawn: those that rose, and then the highest."""
+    points = points.drop_nulls("value")
+    ranked = points.group_by("series").agg(pl.any("rose"), pl.max("value"))
+    top = ranked.top_k(_SERIES, by=["rose", "value", "series"])
+    tip = pl.format("{}, {}", "series", "x")
+    return points.filter(among("series", top)).with_columns(tip=tip).sort("x", "series", "value")
