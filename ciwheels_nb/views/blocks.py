@@ -7,7 +7,6 @@ a `backquoted` span shows as code.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -96,13 +95,6 @@ class Bars(Chart):
 
 class Lines(Chart):
     """A line of `x` and `value` for each `series`; perhaps `panel`, and a `limit` to draw."""
-
-
-class Drawn(Chart):
-    """A chart that draws itself, for the views that are not yet on the builders."""
-
-    def __init__(self, build: Callable[[], Any], description: str) -> None:
-        super().__init__(description, build)
 
 
 Block = Heading | Text | Note | Bullets | Code | Excerpt | Table | Chart

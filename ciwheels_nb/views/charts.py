@@ -9,7 +9,7 @@ import altair as alt
 import polars as pl
 
 from ..domain.words import natural
-from .blocks import Bars, Chart, Drawn, Grid, Lines
+from .blocks import Bars, Chart, Grid, Lines
 from .render.cells import number
 from .render.text import printable
 
@@ -24,8 +24,6 @@ _SCALES = {"bytes": (1e6, "MB"), "seconds": (60, "minutes")}
 
 def draw(block: Chart) -> Any:
     """The block as an altair chart, in which a click selects a mark's `row` as `pick`."""
-    if isinstance(block, Drawn):
-        return block.marks()
     builder = {Grid: _grid, Bars: _bars, Lines: _lines}[type(block)]
     pick = alt.selection_point(name="pick", fields=["row"], toggle=False)
     chart = builder(block, block.marks().with_row_index("row"), pick)

@@ -14,7 +14,7 @@ import polars as pl
 import traitlets
 
 from ..domain.errors import CiwheelsError
-from .blocks import Chart, Drawn, Note
+from .blocks import Chart, Note
 from .charts import draw
 from .render import html, notebook
 
@@ -137,11 +137,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def _clicked(self, widget: alt.JupyterChart, block: Chart, change: Any) -> None:
         self._arrange(widget)
-        picked: dict[str, Any] = next(iter(change.new.value), {})
-        if picked and not isinstance(block, Drawn):
-            row = block.marks().row(picked["row"], named=True)
-            picked = {key: row[key] for key in block.keys}
-        self.point = picked
+        rows = [block.marks().row(pick["row"], named=True) for pick in change.new.value]
+        self.point = {key: row[key] for row in rows for key in block.keys}
 
     @traitlets.observe("point")
     def _explain(self, _: Any) -> None:

@@ -111,17 +111,6 @@ class View(ABC):
         notebook.show(self.answer, self.blocks())
 
 
-class OldView(View):
-    """For the views that are not yet on the contract."""
-
-    def sentences(self) -> Iterable[str]:
-        return [self.headline]
-
-    @property
-    def frame_names(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(self.frames())
-
-
 Views = Mapping[str, Callable[[Tables], View]]  # how to make each view, by its tab's name
 
 
