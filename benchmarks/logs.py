@@ -1,4 +1,4 @@
-"""Diagnosis beside redherring's `explain_log`, each from the file to its answer.
+"""Logs beside redherring's `explain_log`, each from the files to its answer.
 
 CIWHEELS_BENCH_LOGS names a folder of real job logs, `*.log`. The large log is their lines, repeated
 as the output of one step that then fails, so that no step can be skipped.
@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import ciwheels_nb as cw
-import ciwheels_nb.loaders.log  # imported before the clock starts, as the peer is
 from ciwheels_nb.loaders.source import decode
 
 Case = tuple[str, Callable[[], object], str, Callable[[], object], float]
@@ -22,23 +21,27 @@ _STAMP = "2026-01-05T09:00:00.0000000Z "
 def cases() -> Iterator[Case]:
     from redherring.scan import explain_log
 
-    def case(name: str, paths: list[Path]) -> Case:
-        return (
-            name,
-            lambda: [cw.diagnose(path) for path in paths],
-            "redherring explain_log",
-            lambda: [explain_log(decode(path.read_bytes())) for path in paths],
-            0.25,
-        )
+    def beside_peer(name: str, ours: Callable[[], object], paths: list[Path]) -> Case:
+        def peer() -> object:
+            return [explain_log(decode(path.read_bytes())) for path in paths]
+
+        return name, ours, "redherring explain_log", peer, 0.25
+
+    def whole_answer(name: str, paths: list[Path]) -> Case:
+        return beside_peer(name, lambda: cw.load(*paths).failures().to_text(), paths)
 
     if not (real := os.environ.get("CIWHEELS_BENCH_LOGS")):
         return
     logs = sorted(Path(real).glob("*.log"))
-    yield case(f"diagnose {len(logs)} real logs", logs)
+    failed = [path for path in logs if cw.diagnose(path).height]
+    yield beside_peer(
+        f"diagnose {len(logs)} real logs", lambda: [cw.diagnose(path) for path in logs], logs
+    )
+    yield whole_answer(f"load {len(failed)} failed logs and print the failures", failed)
     with tempfile.TemporaryDirectory() as folder:
         large = Path(folder, "large.log")
         large.write_bytes(_one_step(logs, 50 * 10**6))
-        yield case("diagnose one 50 MB log", [large])
+        yield whole_answer("load one 50 MB log and print the failure", [large])
 
 
 def _one_step(logs: list[Path], size: int) -> bytes:

@@ -14,10 +14,10 @@ from ...domain.rules import CANCELLATIONS, Rules
 from ...domain.schema import FINDINGS
 from ...domain.tables import Tables
 from ..source import CODE_PAGE, PREFIX, Source, decode
-from . import built, diagnosis, files, findings, ranking, shapes, steps
+from . import built, diagnosis, files, findings, ranking, steps
 from .candidates import Candidate
 from .diagnosis import Diagnosis
-from .lines import Log, clean
+from .lines import Log, clean, shapes
 
 Row = dict[str, Any]
 
@@ -38,7 +38,7 @@ def recognises(source: Source) -> bool:
     if any(re.match(PREFIX, line) for line in lines[:20]):
         return True
     texts = [clean(line).strip() for line in lines]
-    if any(re.match(shapes.BUILD_OUTPUT, text) for text in texts):
+    if any(map(shapes.build_output.match, texts)):
         return True
     # A few pasted lines are a log if a rule knows one of them, and they are not prose.
     return not any(map(_SENTENCE.match, texts[-20:])) and any(map(rulebook.match, texts[-20:]))

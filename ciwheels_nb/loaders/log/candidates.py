@@ -7,10 +7,11 @@ from itertools import chain
 
 import polars as pl
 
+from ...domain import knowledge
 from ...domain import rules as rulebook
 from ...domain.keywords import keywords
 from ...domain.rules import CANCELLATIONS, Match, Rule, Rules
-from . import shapes
+from .lines import shapes
 from .window import Window
 
 # The weight of each kind of line.
@@ -31,8 +32,7 @@ _NO_RULE = Rule(id="", pattern="", example="", role="", category="")
 _FLOOD = 8  # fatal errors, after which more say nothing new
 _ENDING = 12  # lines that are judged at the end of a flood
 _KEYWORD_CHARACTERS = 14  # more only slow the search
-# Keywords that fill ordinary output. The lines that their rules match show other signs too.
-_EVERYDAY = {"generated", " compiler", "microsoft visu", "argument ", "environment", "installation"}
+_SHAPES = knowledge.read("shapes")
 _FATAL = ("compile", "link", "test", "lint")
 _IN_HEADERS = ("toolchain-header", "header-refuses")  # compiler errors of another category
 _MOST_RECOVERED = 15  # lines that are judged above the last success
@@ -90,10 +90,10 @@ class Candidates:
             text = self.window.text(number)
             if not spare or text.startswith("shell: "):  # a copied page has the script above it
                 break
-            if shapes.RECOVERED.match(text):
+            if shapes.recovered.match(text):
                 if not self.window.text(number + 1).startswith("Failed to build"):
                     self.recovered = max(self.recovered, number)
-            elif self.window.is_marked(number) or not shapes.is_echo(text):
+            elif self.window.is_marked(number) or not self.window.is_echo(number):
                 kept.append(number)
                 self.in_report |= self.recovered < 0 and text.startswith("E   ")
                 spare -= self.recovered >= 0
@@ -135,27 +135,27 @@ class Candidates:
 
     def _shape(self, number: int) -> float:
         text = self.window.text(number)
-        if shapes.EXCEPTION.match(text):
+        if shapes.exception.match(text):
             score = EXCEPTION
         elif self.window.is_marked(number):
             score = REASON
-        elif shapes.ERROR.search(text) or (text and shapes.HEADING.search(text)):
+        elif shapes.error.search(text) or (text and shapes.heading.search(text)):
             score = ERROR
         else:
-            complains = shapes.COMPLAINT.search(text.lower()) and not self.window.is_advice(number)
+            complains = shapes.complaint.search(text.lower()) and not self.window.is_advice(number)
             return COMPLAINT if complains else 0
-        return HOLLOW if shapes.HOLLOW.search(text) else score
+        return HOLLOW if shapes.hollow.search(text) else score
 
     def _is_warning(self, number: int, matched: Match | None) -> bool:
         if matched and matched[0].role == "warning":
             return True
         text = self.window.text(number)
-        warning = shapes.WARNING.search(text)
-        if not warning or shapes.RELAYED.match(text):
+        warning = shapes.warning.search(text)
+        if not warning or shapes.relayed.match(text):
             return False
-        if shapes.EXCEPTION.match(text) and self.window.frame(number) is not None:
+        if shapes.exception.match(text) and self.window.frame(number) is not None:
             return False  # Python raised it
-        errors = [shapes.ERROR.search(text), matched and matched[1]]
+        errors = [shapes.error.search(text), matched and matched[1]]
         return not any(error and error.start() <= warning.start() for error in errors)
 
     def _match_around(self, number: int) -> Match | None:
@@ -183,7 +183,7 @@ class Candidates:
                 matched, score = heading.matched, SHARP
             else:
                 matched = (reason and reason.matched) or heading.matched
-                score = HOLLOW if shapes.HOLLOW.search(text) else REASON
+                score = HOLLOW if shapes.hollow.search(text) else REASON
             reason = self.candidate(below, score, matched)
         heading.score = min(heading.score, ERROR if heading.matched else WRAPPER / 2)
         self.found[below] = reason
@@ -196,14 +196,14 @@ def _prepared(rules: Rules) -> tuple[Rules, pl.Expr]:
     Bare exits go last, since a line that has one may give a reason too.
     """
     own = set(rules).difference(rulebook.builtin())
-    signs = re.compile("|".join([shapes.SIGNS, *map(re.escape, shapes.SIGN_WORDS)]))
-    rare = set(shapes.SIGN_WORDS)
+    signs = re.compile("|".join([shapes.signs.pattern, *map(re.escape, _SHAPES["sign_words"])]))
+    rare = set(_SHAPES["sign_words"])
     for rule in rules:
         for word in chain.from_iterable(map(keywords, rule.expressions)):
             start = word[:_KEYWORD_CHARACTERS]
-            telling = len(word) >= 8 and rule.role != "warning" and start not in _EVERYDAY
+            telling = len(word) >= 8 and rule.role != "warning" and start not in _SHAPES["everyday"]
             if (rule in own or telling) and not signs.search(word + "x"):
                 rare.add(start)
     words = "|".join(map(pl.escape_regex, sorted(rare)))
-    wanted = pl.first().str.contains(shapes.SIGNS) | pl.first().str.contains(words)
+    wanted = pl.first().str.contains(shapes.signs.pattern) | pl.first().str.contains(words)
     return tuple(sorted(rules, key=lambda rule: rule.role == "exit")), wanted

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ...domain.rules import CANCELLATIONS, Rules
-from . import ranking, shapes, steps
+from . import ranking, steps
 from .candidates import ERROR, HOLLOW, REASON, SHARP, WRAPPER, Candidate
-from .lines import Log
+from .lines import Log, shapes
 from .steps import Step
 
 
@@ -59,7 +59,7 @@ def _container_action(log: Log, step: Step, rules: Rules) -> Diagnosis:
     """An action that runs in a container fails with no mark."""
     found, _ = _in_step(log, step, rules)
     for best in found[:1]:
-        raised = shapes.EXCEPTION.match(best.text) and log.next_line(best.at) == step.end
+        raised = shapes.exception.match(best.text) and log.next_line(best.at) == step.end
         refused = best.rule.category in ("upload", "credentials", "toolchain")
         if raised or (refused and best.score >= REASON):
             return Diagnosis("failed", found, inferred=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -17,6 +18,9 @@ from ...domain.limits import LINE_CHARACTERS
 from ..source import PREFIX, STAMP, Source
 
 KNOWN = knowledge.read("logs")
+shapes = SimpleNamespace(
+    **{name: re.compile("|".join(own)) for name, own in knowledge.read("shapes")["shapes"].items()}
+)
 _ANY_KEYWORD = "|".join(
     pl.escape_regex(keyword)
     for entry in (*KNOWN["tools"], *KNOWN["statements"].values())
@@ -117,7 +121,9 @@ class Log:
     def first(self, statement: str) -> str | None:
         return next((found[1] for found in self.stated(statement).values()), None)
 
-    def last(self, keyword: bytes, pattern: str, end: int) -> tuple[int, str] | None:
+    def last(
+        self, keyword: bytes, pattern: str | re.Pattern[str], end: int
+    ) -> tuple[int, str] | None:
         """The place and first group of the last line before `end` that has both."""
         for at in islice(self.places_before(keyword, end), _MOST_TRIED):
             if found := re.search(pattern, self.line(at).strip()):

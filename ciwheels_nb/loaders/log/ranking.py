@@ -12,7 +12,6 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ...domain.rules import Rules
-from . import shapes
 from .candidates import (
     CLOSING,
     COMPLAINT,
@@ -24,7 +23,7 @@ from .candidates import (
     Candidate,
     Candidates,
 )
-from .lines import Log, clean
+from .lines import Log, clean, shapes
 from .window import Window
 
 _FIRST_BYTES, _MOST_BYTES = 1 << 17, 1 << 22  # of a window
@@ -48,11 +47,11 @@ def rank(log: Log, start: int, end: int, rules: Rules) -> tuple[list[Candidate],
         return found, finished
     output = replace(log, start=start, end=end)
     firm = found and found[0].score >= ERROR
-    if _ends_in_failed_tests(output) and (test := output.last(b"FAIL", shapes.FAILED_TEST, end)):
+    if _ends_in_failed_tests(output) and (test := output.last(b"FAIL", shapes.failed_test, end)):
         # The tests that ran after it may have printed any number of errors as they passed.
         earlier, _ = _backwards(log, start, log.next_line(test[0]), rules)
         found = earlier + _lowered([c for c in found if c.at > test[0]], _BYSTANDER)
-    elif not firm and (tally := output.last(b" failed", shapes.TESTS_FAILED, end)):
+    elif not firm and (tally := output.last(b" failed", shapes.tests_failed, end)):
         # A runner of many suites goes on after one fails, and at its end says little.
         earlier, _ = _backwards(log, start, log.next_line(tally[0]), rules)
         found += _lowered(earlier, _TRIED)
@@ -69,7 +68,7 @@ def is_in(passed: Log, candidate: Candidate) -> bool:
 
 def _ends_in_failed_tests(output: Log) -> bool:
     lines = output.text(output.end - 2000, output.end).split("\n")
-    return any(shapes.SOME_FAILED.search(clean(line)) for line in lines if "fail" in line.lower())
+    return any(shapes.some_failed.search(clean(line)) for line in lines if "fail" in line.lower())
 
 
 def _lowered(candidates: list[Candidate], doubt: float) -> list[Candidate]:
@@ -105,7 +104,7 @@ def _best(candidates: list[Candidate]) -> list[Candidate]:
 
 def _is_finished(judged: Candidates) -> bool:
     after = (candidate for number, candidate in judged.found.items() if number > judged.recovered)
-    succeeded = shapes.FINISHED.search(judged.window.text(judged.recovered))
+    succeeded = shapes.finished.search(judged.window.text(judged.recovered))
     return bool(succeeded) and not any(c.gives_up or c.score >= ERROR for c in after)
 
 
@@ -158,14 +157,14 @@ class _Doubts:
 
     def _tried(self, number: int, candidate: Candidate, wrapper: int) -> float:
         below = self._window.text(self._window.following(number))
-        retried = shapes.RETRY.search(f"{candidate.text} {below}".lower())
-        probed = shapes.PROBE.search(candidate.text.partition("error")[0])
+        retried = shapes.retry.search(f"{candidate.text} {below}".lower())
+        probed = shapes.probe.search(candidate.text.partition("error")[0])
         if (retried and "total=0" not in candidate.text) or (probed and number < self._cmake_error):
             return _TRIED
         if candidate.rule.category != "network" or number < self._last_failed_test:
             return 0
         fetched = number < self._built_on < wrapper  # the build had what it needed
-        return _TRIED if fetched or shapes.LOOPBACK.search(candidate.text) else 0
+        return _TRIED if fetched or shapes.loopback.search(candidate.text) else 0
 
     def _outlived(self, number: int, candidate: Candidate, wrapper: int) -> float:
         recovered = self._judged.recovered
@@ -180,7 +179,7 @@ class _Doubts:
     def _beside_tests(self, number: int, candidate: Candidate) -> float:
         """Tests print errors as they pass, so the runner's own words count for more."""
         if candidate.is_pytests:
-            hollow = shapes.EXIT_CHECKED.search(candidate.text)  # the captured output says why
+            hollow = shapes.exit_checked.search(candidate.text)  # the captured output says why
             goes_on = (
                 candidate.rule.id == "test-failed" and self._window.text(number - 1)[:2] == "E "
             )
@@ -211,18 +210,18 @@ def _last_words(judged: Candidates, ranked: list[Candidate]) -> Iterator[Candida
     if said := list(_closing_message(window, end, max(end - _MESSAGE_LINES, judged.recovered))):
         complaints = {n for n, c in judged.found.items() if c.score == COMPLAINT}
         for number in takewhile(complaints.__contains__, said[:3]):
-            if not shapes.HOLLOW.search(window.text(number)):
+            if not shapes.hollow.search(window.text(number)):
                 yield judged.candidate(number, CLOSING)
         # A message may end in a list, which the sentence above it explains.
-        sentence = next((n for n in said[:15] if shapes.SENTENCE.match(window.text(n))), said[0])
+        sentence = next((n for n in said[:15] if shapes.sentence.match(window.text(n))), said[0])
         for number in {sentence, said[0]} - judged.found.keys():
             yield judged.candidate(number, LAST)
     if any(other.score >= ERROR for other in ranked):
         return
     # A checker lists its remarks, which may be mere warnings, and ends with their count.
-    if any(shapes.TALLY.search(window.text(number)) for number in range(end - 3, end + 1)):
+    if any(shapes.tally.search(window.text(number)) for number in range(end - 3, end + 1)):
         report = range(max(end - _REPORT_LINES, judged.recovered + 1), end)
-        remarks = [number for number in report if shapes.REMARK.search(window.text(number))]
+        remarks = [number for number in report if shapes.remark.search(window.text(number))]
         yield from (judged.candidate(number, CLOSING + 0.1) for number in remarks[:3])
 
 
@@ -234,7 +233,7 @@ def _giving_up(judged: Candidates) -> int:
     start = judged.recovered
     if end < window.length:
         opened = (
-            n for n, c in judged.found.items() if n < end and shapes.PIP_HEADING.search(c.text)
+            n for n, c in judged.found.items() if n < end and shapes.pip_heading.search(c.text)
         )
         start = max(start, max(opened, default=start) + 2)
     endings = (n for n, c in judged.found.items() if c.gives_up or c.score == HOLLOW)
@@ -245,9 +244,9 @@ def _closing_message(window: Window, end: int, start: int) -> Iterator[int]:
     """The lines of the closing message, the last first."""
     for number in range(end - 1, start, -1):
         text = window.text(number)
-        if shapes.BLANK.match(text) or window.is_advice(number) or shapes.WARNING.search(text):
+        if shapes.blank.match(text) or window.is_advice(number) or shapes.warning.search(text):
             continue
-        if text.startswith("shell: ") or shapes.is_echo(text) or shapes.PROGRESS.match(text):
+        if text.startswith("shell: ") or window.is_echo(number) or shapes.progress.match(text):
             return
         if not window.is_quoted(number):
             yield number

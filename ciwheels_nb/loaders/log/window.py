@@ -6,8 +6,7 @@ from itertools import accumulate, takewhile
 
 import polars as pl
 
-from . import shapes
-from .lines import Log, clean
+from .lines import Log, clean, shapes
 
 _FEW_LINES = 12
 _MOST_HITS = 200  # at each end of a window
@@ -67,6 +66,10 @@ class Window:
     def is_marked(self, number: int) -> bool:
         return self.line(number).startswith(("##[error]", "::error"))
 
+    def is_echo(self, number: int) -> bool:
+        text = self.text(number)
+        return bool(shapes.echo_starts.match(text) or shapes.echo_words.search(text))
+
     def is_quoted(self, number: int) -> bool:
         """A script, a setting, a diff, the body of a warning, or the source in a stack trace."""
         if _ECHO_COLOUR in self._raw[number][:500] or self._is_in_diff(number):
@@ -74,13 +77,13 @@ class Window:
         indent = self._indent(number)
         above = range(number - 1, max(number - 12, -1), -1) if indent else ()
         parent = next((n for n in above if self.line(n) and self._indent(n) < indent), -2)
-        quotes = shapes.QUOTES_LINE if parent == number - 1 else shapes.QUOTES_BLOCK
+        quotes = shapes.quotes_line if parent == number - 1 else shapes.quotes_block
         return bool(quotes.match(self.text(parent)))
 
     def is_advice(self, number: int) -> bool:
         """A line of advice, or the rest of a paragraph that opens with one."""
         paragraph = list(takewhile(self.text, range(number, number - _FEW_LINES, -1)))
-        return any(shapes.ADVICE.match(self.text(n)) for n in (number, *paragraph[-1:]))
+        return any(shapes.advice.match(self.text(n)) for n in (number, *paragraph[-1:]))
 
     def frame(self, number: int) -> int | None:
         """The innermost Python frame, if this line ends a traceback."""
@@ -93,9 +96,9 @@ class Window:
         if self.text(number).startswith("E  "):  # pytest ends the message, then says where
             while self.text(below).startswith("E  "):
                 below = self.following(below)
-            if shapes.CHAINED.match(self.text(self.following(below))):
+            if shapes.chained.match(self.text(self.following(below))):
                 return True
-        return bool(shapes.CHAINED.match(self.text(below)))
+        return bool(shapes.chained.match(self.text(below)))
 
     def reason(self, number: int) -> int | None:
         """If this line is a heading, the one beneath it that says why."""
@@ -109,9 +112,9 @@ class Window:
         if text.startswith("error: linking with `"):  # rustc quotes the command, then its output
             notes = (n for n in range(number + 3, number + 8) if "= note: " in self.line(n))
             return next((n for n in notes if "arguments are omitted" not in self.text(n)), None)
-        if shapes.UNITTEST.match(text):
+        if shapes.unittest.match(text):
             return self._exception_below(number)
-        return self.following(number) if shapes.HEADING.search(text) else None
+        return self.following(number) if shapes.heading.search(text) else None
 
     def _exception_below(self, number: int) -> int | None:
         """The last in a test's report, which ends at a rule across the page."""
@@ -119,7 +122,7 @@ class Window:
         for below in range(number + 3, number + 150):
             if self.text(below).startswith(("=" * 20, "-" * 20)):
                 break
-            if shapes.EXCEPTION.match(self.text(below)) and self.frame(below):
+            if shapes.exception.match(self.text(below)) and self.frame(below):
                 found = below
         return found
 
