@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from ...domain import rules as rulebook
-from ...domain.masking import mask_frames
+from ...domain.masking import mask
 from ...domain.rules import CANCELLATIONS, Rules
 from ...domain.schema import FINDINGS
 from ...domain.tables import Tables
@@ -21,6 +21,9 @@ from .lines import Log, clean, shapes
 
 Row = dict[str, Any]
 
+_DIAGNOSIS = {name: FINDINGS[name] for name in ("line", "text", "category")} | {
+    name: dtype for name, dtype in (FINDINGS | {"job": pl.String}).items() if name != "job_key"
+}
 _STRAY_BYTES = 4  # that one line can have and still be read
 _SENTENCE = re.compile(r"[A-Z][a-z]*(?: [a-z,']+){6}")
 # A copied job page has its name above the line that says how it ended.
@@ -56,10 +59,12 @@ def diagnose(sources: Sequence[Source], rules: Rules | None = None) -> pl.DataFr
     for log in _logs(sources):
         found, _ = _diagnose(log, rules)
         rows = cancelled if found.state == "cancelled" else failed
-        rows += (row | {"job": _job_name(log)} for row in findings.rows(log, found.candidates))
-    frame = pl.from_dicts(failed + cancelled, schema=FINDINGS | {"job": pl.String})
-    first = ("line", "text", "category")
-    return mask_frames({"": frame})[""].select(*first, pl.exclude(*first, "job_key"))
+        for row in findings.rows(log, found.candidates):
+            # These rows enter no table, so they are masked here.
+            texts = {"text": row["text"], "step": row["step"], "job": _job_name(log)}
+            row |= {column: text and mask(text) for column, text in texts.items()}
+            rows.append(row | {"context": mask("\n".join(row["context"])).split("\n")})
+    return pl.from_dicts(failed + cancelled, schema=_DIAGNOSIS)
 
 
 def read_all(sources: Sequence[Source], rules: Rules | None = None) -> Tables:

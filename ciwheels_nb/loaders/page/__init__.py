@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from functools import cache
 
 from ...domain import limits
 from ...domain.rules import Rules, explanation
@@ -10,7 +11,7 @@ from ..source import CODE_PAGE, Source
 from .checks import read_checks
 from .gh import read_run_view
 from .header import is_translated, read_pull
-from .model import Annotation, Row, Run
+from .model import Annotation, Row, Run, matcher
 from .run import is_run_page, read_runs
 from .text import RUN_URL, Line, plain_lines, raw_lines
 
@@ -30,7 +31,7 @@ def recognises(source: Source) -> bool:
     lines = plain_lines(raw)
     return bool(
         is_run_page(lines)
-        or read_run_view(raw)
+        or read_run_view(raw, matcher())
         or read_checks(raw, lines)
         or read_pull(lines)
         or _unreadable(raw, lines)
@@ -48,13 +49,13 @@ def read(source: Source, rules: Rules | None = None) -> Tables:
     lines = plain_lines(raw)
     if why := _unreadable(raw, lines):
         raise source.error(why)
-    if run := read_run_view(raw, rules):
+    if run := read_run_view(raw, matcher(rules)):
         return _tables(source, _linked([run], raw))
     pull = read_pull(lines)
     if (runs := read_checks(raw, lines)) or pull:
         return _tables(source, runs, pull)
     if is_run_page(lines):
-        return _tables(source, _linked(list(read_runs(lines, rules)), raw))
+        return _tables(source, _linked(list(read_runs(lines, matcher(rules))), raw))
     raise source.error(
         "it is not the text of a run, job or pull request. Open the run's Summary page, select "
         "all and copy it, or save the output of `gh run view`."
@@ -88,6 +89,7 @@ def _tables(source: Source, runs: list[Run], pull: Row | None = None) -> Tables:
     rows: dict[str, list[Row]] = defaultdict(list)
     # A run that the paste does not name goes by the paste's own name.
     usual: Row = {"origin": "page", "label": source.name, "partial": False, "all_jobs": False}
+    explain = cache(explanation)
     if pull:
         rows["pulls"].append(pull)
         usual |= {"repo": pull["repo"], "pull": pull["number"]}
@@ -103,18 +105,12 @@ def _tables(source: Source, runs: list[Run], pull: Row | None = None) -> Tables:
             rows["jobs"].append(vars(job) | key | own | {"failed_step": next(failed, None)})
             rows["steps"] += [own | step for step in job.steps]
             owners |= dict.fromkeys(job.annotations, own)
-        for annotation in run.annotations:
-            if annotation.message:
-                rows["annotations"].append(
-                    _annotation(annotation, key | owners.get(annotation, {}))
-                )
+        for a in (a for a in run.annotations if a.message):
+            owner = owners.get(a, {})
+            row = explain(a.message, a.matched) | vars(a) | key | owner
+            title = None if a.title in (owner.get("job"), "") else a.title
+            rows["annotations"].append(row | {"title": title, "rule": a.rule or None})
     return Tables.of(**rows)
-
-
-def _annotation(annotation: Annotation, owner: Row) -> Row:
-    title = None if annotation.title in (owner.get("job"), "") else annotation.title
-    explained = explanation(annotation.message, annotation.matched)
-    return explained | vars(annotation) | owner | {"title": title, "rule": explained.get("rule")}
 
 
 def _state(run: Run) -> str:

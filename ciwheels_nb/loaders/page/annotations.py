@@ -6,8 +6,8 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from ...domain import limits
-from ...domain.rules import CANCELLATIONS, Rules, builtin, match
-from .model import CLOSING, Annotation
+from ...domain.rules import CANCELLATIONS, builtin
+from .model import CLOSING, Annotation, Matcher
 from .text import NOTICE, Line
 
 COUNTS = r"(?:\d[\d,]{0,6} (?:error|warning|notice)s?(?:,? and |, | )?){1,3}"
@@ -33,31 +33,31 @@ def read_annotations(
     lines: list[Line],
     counts: Counter[str],
     jobs: Collection[str],
-    rules: Rules | None,
+    match: Matcher,
     *,
     closed: bool,
 ) -> list[Annotation]:
     """`closed` says that the page goes on past them. If not, the last may be cut short."""
     stated = counts.total()
-    starts = _starts(lines, stated, jobs, rules, closed=closed) if lines else []
+    starts = _starts(lines, stated, jobs, match, closed=closed) if lines else []
     end = len(lines)
     if starts and not closed:  # what follows a blank line is no longer the page
         end = next((i for i in range(starts[-1] + 2, end) if lines[i].gap), end)
-    annotations = [_annotation(lines[a:b], rules) for a, b in pairwise([*starts, end])]
+    annotations = [_annotation(lines[a:b], match) for a, b in pairwise([*starts, end])]
     if annotations and not closed and _is_cut(annotations, stated):
         annotations[-1].message = ""
     _set_levels(annotations, counts)
     for annotation in annotations:
         if annotation.path:  # now that its level is known, it can be read as its tool printed it
-            annotation.explain(rules)
+            annotation.explain(match)
     return annotations
 
 
 def _starts(
-    lines: list[Line], stated: int, jobs: Collection[str], rules: Rules | None, *, closed: bool
+    lines: list[Line], stated: int, jobs: Collection[str], match: Matcher, *, closed: bool
 ) -> list[int]:
     """The likeliest titles, no two adjacent, and no more than the page states."""
-    matched = _matched(lines, rules)
+    matched = _matched(lines, match)
     scores = _title_scores(lines, matched, jobs)
     sure = [lines[i].gap for i, score in enumerate(scores) if i and score >= _SURE]
     gaps = [i for i, line in enumerate(lines) if i and line.gap]
@@ -87,13 +87,13 @@ def _spaced(ranked: list[int], most: int) -> list[int]:
     return sorted(chosen)
 
 
-def _matched(texts: list[Line], rules: Rules | None) -> dict[str, str | None]:
+def _matched(texts: list[Line], match: Matcher) -> dict[str, str | None]:
     """The rule of each line. One that comes before a cancellation is a title, and needs none."""
     matched: dict[str, str | None] = {}
     following = None
     for text in reversed(texts):
         if text not in matched:
-            found = None if following in CANCELLATIONS else match(text, rules)
+            found = None if following in CANCELLATIONS else match(text)
             matched[text] = found[0].id if found else None
         following = matched[text]
     return matched
@@ -135,14 +135,14 @@ def _title_score(text: str, rule: str | None, jobs: Collection[str]) -> int:
     return -sum(points for points, found in doubts if found)
 
 
-def _annotation(block: list[Line], rules: Rules | None) -> Annotation:
+def _annotation(block: list[Line], match: Matcher) -> Annotation:
     annotation = Annotation(str(block[0]), "\n".join(block[1:])[: limits.LINE_CHARACTERS])
     if place := _place(annotation.title):
         annotation.title = place["title"] or ""
         annotation.place(place["path"], place["line"])
         if _RUN_TITLE.match(annotation.title):  # its message alone may be only "Unexpected value"
             annotation.message = f"{annotation.title}: {annotation.message}"
-    annotation.explain(rules)
+    annotation.explain(match)
     return annotation
 
 

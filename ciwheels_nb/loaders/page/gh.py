@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from ...domain.rules import Rules
 from . import states
-from .model import Annotation, Job, Run
+from .model import Annotation, Job, Matcher, Run
 from .text import DURATION, STATES, seconds
 
 _LEVELS = {"X": "error", "!": "warning", "-": "notice"}
@@ -26,7 +25,7 @@ _END = re.compile(
 _BAD_FILE = "This run likely failed because of a workflow file issue."
 
 
-def read_run_view(raw: list[str], rules: Rules | None = None) -> Run | None:
+def read_run_view(raw: list[str], match: Matcher) -> Run | None:
     """None for any other text."""
     if not any("(ID" in line or "Triggered via" in line or ".github#" in line for line in raw):
         return None
@@ -50,7 +49,7 @@ def read_run_view(raw: list[str], rules: Rules | None = None) -> Run | None:
         del run.jobs[-1].steps[-1:]
     run.annotations += _annotations(sections["ANNOTATIONS"], {job.name for job in run.jobs})
     for annotation in run.annotations:
-        annotation.explain(rules)
+        annotation.explain(match)
     states.assign(run, {annotation.title for annotation in run.annotations} - {""})
     _tell_cancelled_from_failed(run, whole=bool(sections["end"]))
     run.artifacts = [

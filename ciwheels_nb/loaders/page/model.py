@@ -1,19 +1,35 @@
 """What a paste says about one run, as it is worked out. Fields are named as the tables' columns."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from ...domain import knowledge
-from ...domain.rules import Match, Rules, builtin, match
+from ...domain import rules as rulebook
+from ...domain.rules import Match, Rules, builtin
 
 Row = dict[str, Any]
+Matcher = Callable[..., Match | None]
 
 RULES = knowledge.read("pages")["annotations"]
 CLOSING = RULES["closing"]
 
 _SOURCE = re.compile(r"\.(?:c|cc|cpp|cxx|cu|cuh|h|hh|hpp|m|mm|rs|pyx|pxd|f90|pyi?)$")
 _TEST = re.compile(r"test[^/]*\.py$")
+
+
+def matcher(rules: Rules | None = None) -> Matcher:
+    """The first rule to match any of some texts. It remembers, as a matrix repeats its messages."""
+    ordered = rules or builtin()
+
+    @cache
+    def match(*texts: str) -> Match | None:
+        found = filter(None, (rulebook.match(text, ordered) for text in texts))
+        return min(found, key=lambda matched: ordered.index(matched[0]), default=None)
+
+    return match
 
 
 @dataclass(eq=False)
@@ -31,10 +47,8 @@ class Annotation:
         if path != ".github":  # GitHub's word for nowhere
             self.path, self.line = path, int(line)
 
-    def explain(self, rules: Rules | None) -> None:
-        """Find the first rule to match any reading of the message."""
-        found = [matched for text in self._readings() if (matched := match(text, rules))]
-        self.matched = min(found, key=lambda m: (rules or builtin()).index(m[0]), default=None)
+    def explain(self, match: Matcher) -> None:
+        self.matched = match(*self._readings())
         if self.matched:
             self.rule, self.role = self.matched[0].id, self.matched[0].role
         # Only a problem matcher points at a line of the project's own files.

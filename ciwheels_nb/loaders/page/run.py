@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...domain import words
-from ...domain.rules import Rules
 from . import states
 from .annotations import COUNTS, read_annotations, stated_counts
 from .header import TITLE, TRIGGER, read_header
@@ -17,7 +16,7 @@ from .lists import (
     read_graph,
     read_sidebar,
 )
-from .model import Job, Run
+from .model import Job, Matcher, Run
 from .text import DURATION, NOTICE, STATES, WHEN, Line, seconds
 
 # The parts of a page, in its order. Each is found on a line joined to the next by a line feed.
@@ -60,13 +59,13 @@ def _is_fragment(lines: list[Line]) -> bool:
     return 8 * notices >= len(lines) > 0
 
 
-def read_runs(lines: list[Line], rules: Rules | None) -> Iterator[Run]:
+def read_runs(lines: list[Line], match: Matcher) -> Iterator[Run]:
     """A run for each page, since several may be pasted one after another."""
     lines = _without_summaries(lines)
     status = next((i for i, t in enumerate(lines) if i and _JOB_STATUS.fullmatch(t)), None)
     marks = list(_marks(lines[:status]))
     if status and not any(part in ("header", "graph", "artifacts") for part, _ in marks):
-        yield _job_page(lines[: status + 1], dict(marks).get("annotations"), rules)
+        yield _job_page(lines[: status + 1], dict(marks).get("annotations"), match)
         return
     order, start = list(_PARTS), 0
     parts: dict[str, int] = {}
@@ -77,10 +76,10 @@ def read_runs(lines: list[Line], rules: Rules | None) -> Iterator[Run]:
         if last and order.index(part) <= order.index(last):
             since = range(start + parts[last] + 1, at)
             end = next((i for i in since if TITLE.fullmatch(lines[i])), at)
-            yield _run_page(lines[start:end], parts, rules)
+            yield _run_page(lines[start:end], parts, match)
             start, parts = end, {}
         parts[part] = at - start
-    yield _run_page(lines[start:], parts, rules)
+    yield _run_page(lines[start:], parts, match)
 
 
 def _marks(lines: list[Line]) -> Iterator[tuple[str, int]]:
@@ -90,7 +89,7 @@ def _marks(lines: list[Line]) -> Iterator[tuple[str, int]]:
             yield from ((part, i) for part, mark in _PARTS.items() if mark.match(pair))
 
 
-def _run_page(lines: list[Line], parts: dict[str, int], rules: Rules | None) -> Run:
+def _run_page(lines: list[Line], parts: dict[str, int], match: Matcher) -> Run:
     summaries = [i for i, text in enumerate(lines[1:]) if text == _SUMMARY_END]
     last_part = range(max(parts.values(), default=0), len(lines))
     end = next((i for i in last_part if _FOOTER.fullmatch(lines[i]) or i in summaries), len(lines))
@@ -109,7 +108,7 @@ def _run_page(lines: list[Line], parts: dict[str, int], rules: Rules | None) -> 
     ]
     run.jobs += [Job(name) for name in authors if name not in known]
     sidebar = read_sidebar(lines[:graph])
-    counts = _read_annotations(run, lines[annotations:artifacts], sidebar, rules, closed=closed)
+    counts = _read_annotations(run, lines[annotations:artifacts], sidebar, match, closed=closed)
     states.assign(run, states.job_titles(run) | set(sidebar))
     unplaced = add_sidebar(run, sidebar)
     all_errors = _check_annotations(run, counts, closed=closed)
@@ -148,7 +147,7 @@ def _unheaded(lines: list[Line], parts: dict[str, int]) -> int:
     return max(first - 1, 0) if parts.keys() - {"artifacts"} else 0
 
 
-def _job_page(lines: list[Line], annotations: int | None, rules: Rules | None) -> Run:
+def _job_page(lines: list[Line], annotations: int | None, match: Matcher) -> Run:
     *above, name, status = lines
     found = _JOB_STATUS.fullmatch(status)
     assert found
@@ -156,7 +155,7 @@ def _job_page(lines: list[Line], annotations: int | None, rules: Rules | None) -
     state = STATES.get(found["state"], "running")
     job = Job(name, state, seconds=seconds(found["time"]))
     if annotations is not None:
-        _read_annotations(run, above[annotations:], [job.name], rules, closed=True)
+        _read_annotations(run, above[annotations:], [job.name], match, closed=True)
     job.annotations = run.annotations
     if state in ("failed", "cancelled"):
         job.state = states.from_errors(job) or state
@@ -167,7 +166,7 @@ def _job_page(lines: list[Line], annotations: int | None, rules: Rules | None) -
 
 
 def _read_annotations(
-    run: Run, lines: list[Line], names: list[str], rules: Rules | None, *, closed: bool
+    run: Run, lines: list[Line], names: list[str], match: Matcher, *, closed: bool
 ) -> Counter[str]:
     counts: Counter[str] = Counter()
     while lines and (heading := re.fullmatch(rf"(?:Annotations ?)?({COUNTS})?", lines[0])):
@@ -175,7 +174,7 @@ def _read_annotations(
     if lines and lines[-1] == "Artifacts":
         lines, closed = lines[:-1], True
     known = {*names, *(job.name for job in run.jobs)}
-    run.annotations = read_annotations(lines, counts, known, rules, closed=closed)
+    run.annotations = read_annotations(lines, counts, known, match, closed=closed)
     return counts
 
 
