@@ -66,11 +66,10 @@ def test_an_empty_file_does_not_read_as_a_pass():
 def test_gh_output_is_a_run_of_many_jobs():
     text = gh(job(name="a"), "a") + gh(job(name="b"), "b") + gh(failing(HEADER, name="b"), "b")
     tables = read(text, FAILED, FAILED)
-    assert tables.jobs.select("run_key", "job", "state", "failed_step").rows()[:4] == [
-        (0, "a", "passed", None),
-        (0, "b", "passed", None),
-        (0, "b", "failed", "Build"),
-        (1, "wheels", "failed", "Run make"),
+    runs = tables.jobs.select("run_key", "job", "state", "failed_step").rows_by_key("run_key")
+    assert sorted(runs.values()) == [
+        [("a", "passed", None), ("b", "passed", None), ("b", "failed", "Build")],
+        [("wheels", "failed", "Run make")],
     ]
     assert tables.runs["origin"].to_list() == ["log", "log"]
     assert text.split("\n")[best(text)["line"] - 1].endswith(HEADER)
@@ -101,7 +100,7 @@ def test_a_copied_job_page():
     [("logs/52345678901.log", "52345678901", 52345678901), ("3_Build (x).txt", "Build (x)", None)],
 )
 def test_a_file_name_identifies_its_job(name, job_name, github_id):
-    jobs = log.read_all([source(HEADER, name)]).jobs
+    jobs = cw.load(source(HEADER, name)).jobs
     assert jobs.select("job", "github_id").row(0) == (job_name, github_id)
 
 
@@ -166,7 +165,9 @@ def test_cibuildwheel_gives_the_identifier_and_phase(title, output, phase, categ
 def test_built_wheels_have_their_files_and_sizes(listed, size):
     wheel = "demo-1.0-cp313-cp313t-win_amd64.whl"
     done = "".join(f"✓ cp313{t}-win_amd64 finished in 61.50s\n" for t in ("", "t"))
-    built = read(f"{done}2 wheels produced in 2 minutes\n  {listed.format(wheel)}\n").built
+    built = read(
+        f"Building wheel...\n{done}2 wheels produced in 2 minutes\n  {listed.format(wheel)}\n"
+    ).built
     assert built.select("filename", "bytes", "seconds").rows() == [
         (None, None, 61.5),
         (wheel, size, 61.5),
@@ -193,9 +194,16 @@ def test_drift_lists_what_changed_and_not_what_was_never_reached():
     assert drifts(read(FAILED)).is_empty()
 
 
+def test_tools_are_found_all_through_a_long_log():
+    noise = "é, which is two bytes\n" * 150_000
+    installs = [f"Successfully installed tool{number}-1.{number}\n" for number in range(3)]
+    tools = read(noise.join(installs)).tools
+    assert tools["version"].to_list() == ["1.0", "1.1", "1.2"]
+
+
 def test_the_sample_broke_when_cython_moved():
     paths = sorted((files("ciwheels_nb") / "sample/logs").glob("*.log"))
-    tables = log.read_all([source(path, path.name) for path in paths])
+    tables = cw.load(*paths).tables
     assert tables.findings["text"][0].endswith("undeclared name not builtin: long")
     assert drifts(tables).select("tool", "before", "after").row(0) == ("cython", "3.0.12", "3.1.0")
 
@@ -211,8 +219,8 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=9), max_size=40).map("".join))
 def test_any_text_gives_findings_that_point_at_its_lines(text):
     assume(text.strip("\ufeff").strip() and "\0" not in text and not source(text).format)
-    assert read(text).jobs.height >= 1
-    assert all(1 <= line <= text.count("\n") + 1 for line in diagnose(text)["line"])
+    assert log.read_all([source(text)]).jobs.height >= 1
+    assert all(1 <= line <= text.count("\n") + 1 for line in log.diagnose([source(text)])["line"])
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)

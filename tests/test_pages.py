@@ -63,9 +63,7 @@ STATES = [
 
 
 def read(text):
-    source = Source("paste", text if isinstance(text, bytes) else text.encode())
-    assert page.recognises(source)
-    return page.read(source)
+    return ciwheels_nb.load(text).tables
 
 
 def states(text):
@@ -313,7 +311,8 @@ def test_secrets_are_masked():
 )
 def test_a_jobs_page(status, state, seconds):
     log = f"Search logs\n2s\nRun make\nStatus Success\nError: {EXIT}"
-    tables = read(f"Fix it #3\nAnnotations\n1 warning\nSet up\n{CACHE}\nb (cp312)\n{status}\n{log}")
+    text = f"Fix it #3\nAnnotations\n1 warning\nSet up\n{CACHE}\nb (cp312)\n{status}\n{log}"
+    tables = page.read(Source("paste", text.encode()))  # `cw.load` would read its log too
     assert tables.jobs.select("job", "state", "seconds").rows() == [("b (cp312)", state, seconds)]
     assert tables.annotations.select("job_key", "message").rows() == [(0, CACHE)]
 

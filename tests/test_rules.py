@@ -1,7 +1,7 @@
 """Rules and signatures."""
 
 import pytest
-from log_files import diagnose, failing
+from log_files import diagnose, failing, source
 
 from ciwheels_nb.domain import rules
 from ciwheels_nb.domain.errors import CiwheelsError
@@ -135,7 +135,7 @@ def test_a_message_of_many_lines_and_one_that_no_rule_knows():
 
 
 def test_a_users_rule_comes_first_and_quotes_its_group():
-    found = diagnose(failing("working\n" * 20 + "X7"), rules.parse(MINE, "my.toml") + RULES)
+    found = diagnose(failing("working\n" * 20 + "X7"), MINE)
     assert found.select("rule", "advice").row(0) == (
         "dongle",
         "Plug in dongle 7, not ${{ secrets.DONGLE }}.",
@@ -158,4 +158,4 @@ def test_a_users_rule_comes_first_and_quotes_its_group():
 )
 def test_a_bad_file_of_rules_is_refused(text, fault):
     with pytest.raises(CiwheelsError, match=f"^my.toml: .*{fault}"):
-        rules.parse(text, "my.toml")
+        diagnose(failing("working"), source(text, "my.toml"))

@@ -189,6 +189,16 @@ def test_cibuildwheels_marks_survive_powershell(code_page):
     assert garbled.findings[columns].equals(clean.findings[columns])
 
 
+def test_pips_garbled_marks_do_not_hide_the_reason():
+    text = failing(
+        "  error: subprocess-exited-with-error\n"
+        "  × Getting requirements to build wheel did not run successfully.\n"
+        "  │ exit code: 1\n  ╰─> [1 lines of output]\n"
+        "      Choose a backend first\n      [end of output]"
+    )
+    assert cw.diagnose(through_powershell(text, "cp437"))["text"][0] == "Choose a backend first"
+
+
 HTML = "".join(f"<div>\n{line}\n</div>\n" for line in RED.splitlines())
 MHTML = (
     "From: <Saved by Blink>\nSubject: Wheels\n\tof demo\nMIME-Version: 1.0\n"

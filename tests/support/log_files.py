@@ -2,10 +2,9 @@
 
 import io
 import zipfile
-from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
-from ciwheels_nb.loaders import dispatch, log
+import ciwheels_nb as cw
 from ciwheels_nb.loaders.source import Source
 
 EXIT = "##[error]Process completed with exit code 1."
@@ -61,8 +60,7 @@ def source(content, name="job.log"):
 
 
 def diagnose(content, rules=None):
-    with ExitStack() as opened:
-        return log.diagnose(dispatch.logs(source(content), opened), rules)
+    return cw.diagnose(source(content), rules=rules)
 
 
 def best(content):
@@ -70,5 +68,4 @@ def best(content):
 
 
 def read(*contents):
-    with ExitStack() as opened:
-        return log.read_all([s for c in contents for s in dispatch.logs(source(c), opened)])
+    return cw.load(*map(source, contents)).tables
