@@ -1,4 +1,4 @@
-"""Expanding a workflow beside only parsing its YAML, and joining it to ten times the runs."""
+"""Expanding a workflow, joining it to its runs, and tracing the victims of a large matrix."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,6 +6,7 @@ import polars as pl
 import yaml
 
 from ciwheels_nb.analysis.declared import link
+from ciwheels_nb.analysis.failures.triage import triage
 from ciwheels_nb.domain.tables import Tables
 from ciwheels_nb.loaders import workflow
 from ciwheels_nb.loaders.source import Source
@@ -42,6 +43,22 @@ def with_runs(tables: Tables, count: int) -> Tables:
     return tables.having(runs=runs, jobs=rows.with_row_index("job_key"), artifacts=rows)
 
 
+def cascade(count: int) -> Tables:
+    """A run in which one job broke, and each of the others blames the job before it."""
+    cells = [(f"cp3{10 + n % 6}", f"cuda{n // 6}") for n in range(count)]
+    jobs = [
+        {"run_key": 0, "job_key": n, "job": f"build ({python}, {cuda})", "state": "cancelled"}
+        for n, (python, cuda) in enumerate(cells)
+    ]
+    jobs[0]["state"] = "failed"
+    notice = 'The job was canceled because "{}_{}" failed.'
+    notices = [
+        {"run_key": 0, "job_key": n, "role": "fail-fast", "message": notice.format(*cell)}
+        for n, cell in enumerate(cells[:-1], 1)
+    ]
+    return Tables.of(runs=[{"run_key": 0}], jobs=jobs, annotations=notices)
+
+
 def cases() -> Iterator[tuple[str, Callable[[], object], str, Callable[[], object], float]]:
     source = Source("wheels.yml", WORKFLOW.encode())
     yield (
@@ -53,3 +70,6 @@ def cases() -> Iterator[tuple[str, Callable[[], object], str, Callable[[], objec
     )
     few, many = (with_runs(workflow.read(source), count) for count in (50, 500))
     yield "join a workflow to 500 runs", lambda: link(many), "to 50 runs", lambda: link(few), 12
+    small, large = cascade(192), cascade(1920)
+    assert triage(large).jobs["cause_key"].count() == 1920
+    yield "trace 1,920 victims", lambda: triage(large), "192", lambda: triage(small), 12

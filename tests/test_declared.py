@@ -120,7 +120,9 @@ def test_jobs_of_one_name_are_told_apart_only_by_evidence(given, expected):
 def test_a_name_goes_to_the_pattern_that_says_most(name, places):
     patterns = ["Wheel (*)", "v* / cp312 on *", "v* / * *"]
     names = [("Wheel (a)", None), *(("", p) for p in patterns), ("Wheel (long, long)", None)]
-    assert Names([*names, ("", "*")]).fitting(name) == places
+    assert (
+        Names((key, *each) for key, each in enumerate([*names, ("", "*")])).fitting(name) == places
+    )
 
 
 def test_a_computed_matrix_takes_all_its_jobs_and_leaves_their_axes():

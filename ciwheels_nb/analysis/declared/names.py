@@ -3,44 +3,37 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 
 class Names:
-    """Declared names, each with its pattern if only a run settles part of it.
+    """Declared names by their keys. Each has a pattern too if only a run settles part of it.
 
-    >>> Names([("build (cpu)", None), ("build ()", "build (*)")]).fitting("build (cu124)")
+    >>> Names([(0, "build (cpu)", None), (1, "build ()", "build (*)")]).fitting("build (cu124)")
     [1]
     """
 
-    def __init__(self, names: Iterable[tuple[str, str | None]]) -> None:
+    def __init__(self, names: Iterable[tuple[int, str, str | None]]) -> None:
         self.exact: dict[str, list[int]] = defaultdict(list)
-        self.patterns: dict[str, list[int]] = defaultdict(list)
-        self.found: dict[str, list[int]] = {}
-        for place, (name, pattern) in enumerate(names):
+        self.patterns: list[tuple[int, str]] = []
+        self.fitting = cache(self._fitting)
+        for key, name, pattern in names:
             if pattern is None:
-                self.exact[_tidy(name or "")].append(place)
-            elif re.search(r"[^\W_]", pattern):  # one that is all holes would fit anything
-                self.patterns[_tidy(pattern)].append(place)
-
-    def fitting(self, name: str) -> list[int]:
-        """The places of the best fits: the same name, or else the patterns that say the most."""
-        if name not in self.found:
-            self.found[name] = self._fitting(_tidy(name))
-        return self.found[name]
+                self.exact[_tidy(name or "")].append(key)
+            elif re.search(r"[^\W_]", pattern):  # one with no letter or digit would fit anything
+                self.patterns.append((key, _tidy(pattern)))
 
     def _fitting(self, name: str) -> list[int]:
+        """The keys of the best fits: the same name, or else the patterns that say the most."""
+        name = _tidy(name)
         if name in self.exact:
             return self.exact[name]
-        start = name.removesuffix("...")
-        if start != name:  # GitHub cuts a long name short
-            whole = [p for n, places in self.exact.items() if n.startswith(start) for p in places]
-            if whole:
-                return sorted(whole)
-        said = {p: known for p in self.patterns if (known := _said(p, start, start != name))}
-        most = max(said.values(), default=0)
-        return sorted(
-            p for pattern in said if said[pattern] == most for p in self.patterns[pattern]
-        )
+        start = name.removesuffix("...")  # GitHub cuts a long name short
+        cut = start != name
+        whole = [k for n, keys in self.exact.items() if cut and n.startswith(start) for k in keys]
+        said = [(_spelled_out(pattern, start, cut), key) for key, pattern in self.patterns]
+        most, _ = max(said, default=(0, 0))
+        return whole or [key for letters, key in said if 0 < letters == most]
 
 
 def _tidy(name: str) -> str:
@@ -48,9 +41,9 @@ def _tidy(name: str) -> str:
     return " ".join(name.split())
 
 
-def _said(pattern: str, name: str, cut: bool) -> int:
+def _spelled_out(pattern: str, name: str, cut: bool) -> int:
     """How many characters of `name` the pattern spells out, or 0 if it does not fit."""
-    # A hole may be empty, and then a space beside it is gone too.
+    # A * may stand for nothing, and then a space beside it is gone too.
     first, *pieces = (piece.strip() for piece in pattern.split("*"))
     if not name.startswith(first):
         return len(name) if cut and first.startswith(name) else 0
