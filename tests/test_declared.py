@@ -9,7 +9,7 @@ from ciwheels_nb.domain.merge import merge
 from ciwheels_nb.domain.tables import Tables
 
 UPLOAD = "steps: [{uses: actions/upload-artifact@v4, with: {name: '%s'}}]"
-TWINS = matrix(
+ONE_NAME = matrix(
     "{include: [{cuda: 12.6, on: large}, {cuda: 11.8, on: small}]}",
     "name: Linux${{ '' }}\n  " + UPLOAD % "dist-${{ strategy.job-index }}",
     runs_on="${{ matrix.on }}",
@@ -64,7 +64,7 @@ def test_an_artifact_that_every_job_adds_to_belongs_to_none():
     assert found.rows() == [(None, "cuda", None)]
 
 
-def twin(state="passed", **columns):
+def linux(state="passed", **columns):
     return {"job": "Linux", "state": state, **columns}
 
 
@@ -77,26 +77,26 @@ def errors(*messages):
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        (run(twin("cancelled"), twin("cancelled")), ["12.6", "11.8"]),
-        (run(twin("failed", runner="small"), twin()), ["11.8", "12.6"]),
-        (run(twin("failed"), twin(), artifacts=["dist-0"]), ["11.8", "12.6"]),
+        (run(linux("cancelled"), linux("cancelled")), ["12.6", "11.8"]),
+        (run(linux("failed", runner="small"), linux()), ["11.8", "12.6"]),
+        (run(linux("failed"), linux(), artifacts=["dist-0"]), ["11.8", "12.6"]),
         (
-            run(twin("failed"), twin(), built=[{"job_key": 1, "accelerator_version": "12.6"}]),
+            run(linux("failed"), linux(), built=[{"job_key": 1, "accelerator_version": "12.6"}]),
             ["11.8", "12.6"],
         ),
         (
-            run(twin("cancelled"), twin("failed"), annotations=errors(NOTICE, "exit code 1")),
+            run(linux("cancelled"), linux("failed"), annotations=errors(NOTICE, "exit code 1")),
             ["11.8", "12.6"],
         ),
-        (run(twin("failed"), twin()), [None, None]),
-        (run(twin("failed", runner="small"), twin(runner="small")), [None, None]),
-        (run(twin("failed")), [None]),
-        (run(twin("failed"), twin("failed"), annotations=errors("disk", "nvcc")), [None, None]),
+        (run(linux("failed"), linux()), [None, None]),
+        (run(linux("failed", runner="small"), linux(runner="small")), [None, None]),
+        (run(linux("failed")), [None]),
+        (run(linux("failed"), linux("failed"), annotations=errors("disk", "nvcc")), [None, None]),
     ],
     ids=["alike", "runner", "artifact", "log", "notice", "states", "clash", "one shown", "errors"],
 )
 def test_jobs_of_one_name_are_told_apart_only_by_evidence(given, expected):
-    tables = linked(read(TWINS), given)
+    tables = linked(read(ONE_NAME), given)
     assert cudas(tables.jobs) == expected
     assert set(tables.jobs["accelerator"]) == {"cuda"}
     assert never_ran(tables) == []

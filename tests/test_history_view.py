@@ -151,6 +151,10 @@ def test_a_pull_request_left_red_long_ago_does_not_fail_now():
     assert view.causes["failing_on"].to_list() == [None]
 
 
+def test_every_frame_of_an_empty_history_is_empty():
+    assert all(frame.is_empty() for frame in history().frames().values())
+
+
 def test_totals_are_of_what_is_selected():
     linux = cw.example("history").select(os="linux")
     view = linux.history()

@@ -107,6 +107,7 @@ def _join_runs(frames: Frames) -> None:
     likeness = listed.then(pl.coalesce("fallen", green))
     unnamed = run_id.is_null() | number.is_null()
     ties = [
+        # Two snapshots can hold one run that nothing but its label names.
         (listed.then(saved + pl.col("contents")), _DESCRIBING, None),
         (pl.format("{} {}", run_id, "attempt"), _NAMING, None),
         (run_id, _NAMING, None),

@@ -108,7 +108,7 @@ class _Saved:
             case "job":
                 self._add_jobs([record], {})
             case "run":
-                run = fields.run(record)
+                run = fields.run(record) | {"label": name}  # which counts only if it has no name
                 if not (run["run_id"] or run["number"]):  # saved without any field that names it
                     run["nth"] = self.records
                 if fields.objects(record.get("jobs")):  # `gh run view --json jobs` gives them all
@@ -179,7 +179,7 @@ class _Saved:
                 owners = jobs
             if not owners:
                 if len(at_commit) != 1:
-                    attempts.append(Attempt({"repo": found[0]["repo"], "sha": sha}))
+                    attempts.append(Attempt({"repo": found[0]["repo"], "sha": sha, "label": name}))
                 owners = [(at_commit[0] if len(at_commit) == 1 else attempts[-1]).run]
                 self.notes.append(
                     f"{name} does not say which job its annotations are about. "

@@ -76,7 +76,7 @@ def _fitting(rows: pl.DataFrame, runs: pl.DataFrame, names: dict[int, Names]) ->
     """Each row once for each `declared_key` that fits its `name` in its run's file."""
     rows = rows.drop_nulls().join(runs, on="run_key")
     distinct = rows.select("file_key", "name").unique()
-    keys = [names[file].fitting(name) for file, name in distinct.rows()]
+    keys = [names[file].fitting(name) if file in names else [] for file, name in distinct.rows()]
     fits = distinct.with_columns(declared_key=pl.Series(keys, dtype=pl.List(KEY)))
     fits = fits.explode("declared_key").drop_nulls().unique()
     return rows.join(fits, on=distinct.columns).drop(distinct.columns)

@@ -63,7 +63,7 @@ def _sort_out(jobs: list[Row], cells: list[Row]) -> list[list[Row]]:
             for job, some in zip(jobs, fits, strict=True)
         ]
     claims = Counter(some[0]["declared_key"] for some in fits if len(some) == 1)
-    # Evidence that gives two jobs one cell is misleading, as an abi3 wheel's Python is.
+    # Evidence that gives two jobs one cell is ignored: an abi3 wheel names another job's Python.
     fits = [cells if len(s) == 1 and claims[s[0]["declared_key"]] > 1 else s for s in fits]
     taken = {key for key, times in claims.items() if times == 1}
     alike = defaultdict(list)

@@ -9,10 +9,12 @@ from .verdicts import VERDICTS
 WINDOW = 100  # the last runs of a branch in which a slowdown is looked for
 SIDE = 5  # the fewest measurements before a slowdown, and since
 FEWEST = 16  # with fewer in all, not even a perfect split is certain enough
-# Standard deviations of the rank test: for times that hardly overlap, and for any.
+# The standard deviations that the rank test must reach: the first is enough where the times before
+# and since hardly overlap.
 LIKELY, CERTAIN = 3.3, 4.5
 # The least factor, and the fewest seconds, that are worth a maintainer's attention.
 NOTABLE = {"build": (1.25, 60), "queue": (2.0, 120)}
+# A size jumps by this factor and by these bytes, from sizes that were within the last factor.
 GROWTH, GROWTH_BYTES, STEADY = 1.1, 100_000, 1.05
 _PASS_RATE = (pl.col("passed") / (pl.col("passed") + pl.col("failed"))).fill_nan(None)
 

@@ -37,7 +37,7 @@ def download(client: Client, number: str, url: str) -> Source:
 
 
 def wheels(source: Source) -> Tables:
-    """They are said to be in the artifact, since its temporary file is about to go."""
+    """Its wheels, located by the artifact's URL, since the downloaded file is temporary."""
     if not wheelhouse.recognises(source):
         raise Refusal("this artifact holds no wheel. Choose another, or load its run's URL.")
     tables = wheelhouse.read_all([source])

@@ -25,7 +25,7 @@ from .pace import Pace, Refusal
 from .settings import Token, is_loopback, server_for
 
 IN_FLIGHT = 6  # GitHub asks for few requests at once
-WAITS = 2  # for a rate limit, by one request
+WAITS = 2  # how often one request waits for a rate limit to lift
 MOST_PAGES = 1000
 LARGEST_PAGE, SMALLEST_PAGE = 100, 25
 PROXY_ADVICE = "Check any proxy between you and GitHub, then load it again."
@@ -177,11 +177,11 @@ class Client:
         """A cache key for something about a run. What is private is kept for one token alone."""
         shared = run["private"] is False
         who = "" if shared else hashlib.sha256(self.server.token.secret.encode()).hexdigest()
-        # Raising the number abandons the entries of earlier releases.
+        # Raise the number when entries change their shape, so that older ones are not read.
         return f"github 4 {self.root.lower()} {who} {what}"
 
     def attempt_key(self, run: Row, what: str) -> str | None:
-        """The same for one attempt. None while the attempt can still change."""
+        """A cache key for something about one attempt. None while the attempt can still change."""
         finished = run["status"] == "completed"
         return self.key(run, f"{run['run_id']} {run['attempt']} {what}") if finished else None
 
@@ -262,7 +262,7 @@ def _request(url: str, token: Token, options: dict[str, Any], pace: Pace) -> req
     if is_loopback(url):  # plain HTTP would show the token to a proxy
         options["proxies"] = {"http": None, "https": None, "all": None}
     try:
-        # An empty token signs too, which keeps requests from doing so with ~/.netrc.
+        # Without `auth`, requests would send the login in ~/.netrc, so an empty token is given too.
         response = http.request(url=url, auth=token.sign, allow_redirects=False, **options)
     except Refusal:
         raise
@@ -284,7 +284,7 @@ def keep(key: str | None, value: object) -> None:
 
 
 def remembered(key: str | None, fetch: Callable[[], Result]) -> Result:
-    """`fetch()`, through the cache if there is a key: what is unfinished has none."""
+    """`fetch()`, through the cache unless the key is None."""
     value: Result | None = recall(key)
     if value is None:
         value = fetch()

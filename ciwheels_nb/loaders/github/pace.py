@@ -18,7 +18,7 @@ MOST_FAILURES = 8  # in a row, each after its retries, before a host counts as d
 
 
 class Refusal(CiwheelsError):
-    """GitHub's no, as a cause and a next step. The status is 429 for any rate limit."""
+    """Why a request failed, and what to do. The status is 429 for any rate limit."""
 
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

@@ -117,7 +117,7 @@ def _login(host: str | None) -> Token:
             "`gh auth token`",
             subprocess.run(
                 [gh, "auth", "token", "--hostname", host],
-                # gh would answer with these, whichever host they are meant for.
+                # If these are set, gh prints them in place of its login, whatever the host.
                 env={k: v for k, v in os.environ.items() if k not in _PUBLIC + _ENTERPRISE},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
