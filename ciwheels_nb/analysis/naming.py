@@ -56,7 +56,7 @@ def name_axes(tables: Tables) -> Tables:
         jobs=_filled(tables.jobs, "job", "run_key"),
         artifacts=_filled(tables.artifacts, "artifact", "run_key"),
         built=_filled(tables.built, "identifier", "job_key"),
-        pulls=_filled(tables.pulls, "title", "number"),
+        pulls=_filled(tables.pulls, "title", "title"),
     )
 
 
