@@ -127,9 +127,7 @@ def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
         alt.X("x:O", scale=alt.Scale(domain=xs, type="point"), axis=x_axis),
         alt.Y("value:Q", title=unit, axis=alt.Axis(tickCount=4, minExtent=30)),
     )
-    stroke = (
-        alt.value(_GREY) if by_state else alt.Stroke("says:N", scale=colour["scale"], legend=None)
-    )
+    stroke = alt.value(_GREY) if by_state else alt.Stroke("fill:N", scale=None)
     usual = "datum.says == 'usual'" if by_state else "true"
     points = base.mark_point(strokeWidth=0, opacity=0.9, cursor="pointer").encode(
         fill=colour, size=alt.condition(usual, alt.value(22), alt.value(90)), tooltip="tip:N"
@@ -145,10 +143,14 @@ def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
         .encode(y="max(limit):Q"),
         base.mark_line(strokeWidth=1.2).encode(detail="series:N", stroke=stroke),
         points.add_params(pick),
-        data=_plain(marks.select("row", "x", "value", "series", "panel", "says", "limit", "tip")),
+        data=_plain(
+            marks.select("row", "x", "value", "series", "panel", "says", "fill", "limit", "tip")
+        ),
         width=width,
         height=180 if len(panels) <= 2 else 105,
     )
+    if panels == [""]:
+        return layers
     return _in_panels(layers, panels, 2).resolve_scale(y="independent")
 
 
