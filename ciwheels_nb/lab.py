@@ -24,10 +24,11 @@ _TOUR = "0-tour.ipynb"
 
 def launch(folder: Path, sources: Sequence[str | Source]) -> int:
     prepare(folder, sources)
-    root = ["--ServerApp.allow_root=True"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [sys.executable, "-m", "jupyterlab", _TOUR, *root]
-    if os.name == "nt":
+    command = [sys.executable, "-m", "jupyterlab", _TOUR]
+    if os.name == "nt":  # Windows cannot replace a running process
         return subprocess.call(command, cwd=folder)
+    if os.geteuid() == 0:  # as in most containers
+        command.append("--ServerApp.allow_root=True")
     os.chdir(folder)
     return os.execv(sys.executable, command)  # so that Ctrl-C reaches JupyterLab alone
 
@@ -42,7 +43,7 @@ def prepare(folder: Path, sources: Sequence[str | Source]) -> None:
             f"{folder}: it cannot be made: {error.strerror}. Choose another --dir."
         ) from None
     named = [name for source in sources if (name := _name(source))]
-    if builds and len(named) < len(sources):
+    if builds and len(named) < len(sources):  # the notebooks open a snapshot instead
         snapshots = (folder / f"loaded-{number}.ciwheels" for number in count(1))
         unused = next(path for path in snapshots if not path.exists())
         named = [str(builds.save(unused).absolute())]
@@ -53,7 +54,10 @@ def prepare(folder: Path, sources: Sequence[str | Source]) -> None:
 
 
 def _name(source: str | Source) -> str | None:
-    """None for piped text, which cannot be read again, and for what may hold a password."""
+    """The source as a notebook can name it.
+
+    None for piped text, which cannot be read again, and for a name that may hold a password.
+    """
     if not isinstance(source, str):
         return None
     if dispatch.is_address(source):
@@ -62,18 +66,18 @@ def _name(source: str | Source) -> str | None:
 
 
 def _copy(original: Path, copy: Path, sources: list[str]) -> None:
-    """The user's edits to an earlier copy stay."""
+    """Copy a notebook, or change only SOURCES in an earlier copy, so that the user's edits stay."""
     fresh = not copy.exists()
     if not fresh and not sources:
         return
     try:
         notebook: Any = nbformat.read(original if fresh else copy, as_version=4)
-        pointed = sources and _point(notebook, sources)
+        changed = sources and _set_sources(notebook, sources)
     except (ValueError, SyntaxError, nbformat.ValidationError):
         raise CiwheelsError(
             f"{copy}: its SOURCES cannot be read. Mend it, or choose another --dir."
         ) from None
-    if fresh or pointed:
+    if fresh or changed:
         files.write_text(copy, nbformat.writes(notebook))
     if fresh:  # JupyterLab strips the styles from outputs that it does not trust
         notary = NotebookNotary()
@@ -81,7 +85,7 @@ def _copy(original: Path, copy: Path, sources: list[str]) -> None:
         notary.store.close()
 
 
-def _point(notebook: Any, sources: list[str]) -> bool:
+def _set_sources(notebook: Any, sources: list[str]) -> bool:
     """Set SOURCES, and clear the outputs: a file of the same name may now hold another run.
 
     False if the user has taken SOURCES out.

@@ -15,7 +15,7 @@ from .naming import HAS_AXES, WHEEL, holds_wheels, is_cell, with_job_axes
 from .releases import RELEASE, Releases
 from .select import shown_rows
 
-# Of a cell's facts, the first of these decides. So no file hides a failure.
+# A cell takes the first of these states that any of its facts has, so no file hides a failure.
 STATES = [
     *("failed", "cancelled", "not reached", "running", "narrowed", "published", "built"),
     *("passed", "never ran", "declared", "lost", "missing", "unknown"),
@@ -36,8 +36,8 @@ _FACTS: Schema = {
     "floor": pl.String,
     "floor_number": pl.Int32,
     "floor_matters": pl.Boolean,
-    "why": pl.String,  # a hole's, a move's, or how a job stands to the release
-    "usual_floor": pl.String,
+    "why": pl.String,  # the code of a gap's reason, which views/reasons.py puts into words
+    "usual_floor": pl.String,  # of the Pythons beside a narrowed cell, or of the release before
 }
 _STATE, _SOURCE = pl.col("state"), pl.col("source")
 _STAGE = pl.when(_STATE == "passed").then(pl.lit("built")).otherwise(pl.lit("declared"))
@@ -47,13 +47,13 @@ _OTHERS = [f"{axis}_other" for axis in AXES]
 def facts(releases: Releases, grids: pl.DataFrame) -> pl.DataFrame:
     """Every fact about these grids, in its cell."""
     ran, wheels = _of_runs(releases.tables, grids), _of_wheels(releases, grids)
-    found = holes_of(releases.tables, grids, ran, wheels)
+    found = _holes_of(releases.tables, grids, ran, wheels)
     state = pl.col("why").replace_strict(
         {"floor": "narrowed", "unlisted": "unknown"}, default="missing"
     )
     gaps = found.with_columns(state=state, source=pl.lit("hole"))
     ran = pl.concat([ran, _facts(gaps.filter(pl.col("version").is_null()))])
-    # A Python that goes from every platform is routine, and is left to the list of changes.
+    # Dropping a Python on every platform is routine, so it gets no `lost` cells.
     lost = releases.moves.join(grids, on=RELEASE).filter(
         pl.col("move").is_in(["lost", "narrowed"]),
         pl.col("requires_python").is_null(),
@@ -61,21 +61,22 @@ def facts(releases: Releases, grids: pl.DataFrame) -> pl.DataFrame:
     )
     lost = lost.with_columns(state="move", why="move", usual_floor="floor_before", floor=None)
     released = pl.concat([wheels, _facts(gaps.drop_nulls("version")), _facts(lost, source="move")])
-    # Beside CUDA builds, a wheel with no label is a build of its own. A null would fit every job.
+    # Among CUDA builds, a wheel with no label is called "plain". As a null, it would fit every job.
     accelerator = pl.col("accelerator")
     plain = pl.when((accelerator != "cpu").any().over("grid")).then(pl.lit("plain"))
     return _beside_release(ran, released.with_columns(accelerator.fill_null(plain)), grids)
 
 
-def holes_of(
+def _holes_of(
     tables: Tables, grids: pl.DataFrame, ran: pl.DataFrame, wheels: pl.DataFrame
 ) -> pl.DataFrame:
-    """The holes among the runs' facts and among the wheels', each judged alone."""
+    """The holes of each run and of each release, judged apart even where they share a grid."""
     # With its workflow file loaded, a page's unlisted jobs are known by name.
     declared = pl.col("declared_key").count().over("grid") > 0
     of_runs = ran.join(grids.drop(RELEASE), on="grid").filter(pl.col("complete") | ~declared)
     of_releases = wheels.join(grids.select("grid", *RELEASE, complete=True), on="grid")
     found = holes(pl.concat([of_runs, of_releases], how="diagonal"))
+    # A saved selection has too few rows to show its holes, and so brings them with it.
     kept = tables.answer("holes", found.filter(pl.col("workflow").is_null()))
     placed = [
         kept.drop(RELEASE).join(grids.select("grid", "run_key"), on="run_key"),
@@ -86,20 +87,21 @@ def holes_of(
 
 
 def all_holes(releases: Releases, grids: pl.DataFrame) -> pl.DataFrame:
-    """The holes of these runs and of every release, for a selection to keep."""
+    """The holes of these runs and of every release, to save with a selection."""
     each = [grids.filter(kind="run").drop("grid", *RELEASE), releases.releases.select(RELEASE)]
     every = pl.concat(each, how="diagonal").with_row_index("grid")
     tables = releases.tables
-    return holes_of(tables, every, _of_runs(tables, every), _of_wheels(releases, every))
+    return _holes_of(tables, every, _of_runs(tables, every), _of_wheels(releases, every))
 
 
 def _facts(rows: pl.DataFrame, **constants: object) -> pl.DataFrame:
+    """The rows in the schema of `_FACTS`, with these columns set to constants."""
     rows = rows.with_columns(**{name: pl.lit(value) for name, value in constants.items()})
     known = {name: dtype for name, dtype in _FACTS.items() if name in rows.columns}
     rows = pl.concat(
         [pl.DataFrame(schema=_FACTS), rows.select(*known).cast(pl.Schema(known))], how="diagonal"
     )
-    # A Python that names no implementation is CPython, and CPython alone says nothing.
+    # A Python version alone means CPython, and "CPython" without a version is dropped.
     cpython = pl.when(pl.col("python").is_not_null()).then(pl.lit("cpython"))
     return rows.with_columns(
         pl.col("implementation").replace("cpython", None).fill_null(cpython),
@@ -116,7 +118,7 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
     runs = grids.select("grid", "run_key")
     jobs = tables.jobs.join(runs, on="run_key")
     logged = _logged(tables.built, jobs)
-    # The wheels of a job's log stand in for the job.
+    # Where a job's log lists its wheels, those are its cells.
     listed = jobs.filter(is_cell(jobs)).join(logged, on="job_key", how="anti")
     # A job that tests on Ubuntu is in the cell of the manylinux wheel that another job built.
     machine = ["grid", "python", "os", "arch"]
@@ -129,25 +131,26 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
     known = pl.concat([_facts(listed, source="job"), logged, _declared(tables, grids, jobs)])
     artifacts = with_job_axes(tables.artifacts.join(runs, on="run_key"), jobs)
     artifacts = artifacts.filter(HAS_AXES, holds_wheels(artifacts, tables.declared))
-    made = _facts(
+    uploaded = _facts(
         artifacts.select("grid", *AXES, file="artifact"),
         source="artifact",
         state="passed",
         stage="built",
         inferred=True,
     )
-    pairs = _best(_pairs(known, made))
+    pairs = _best(_pairs(known, uploaded))
     merged = pairs.with_columns(_merged(axis).alias(f"{axis}_to") for axis in AXES)
-    return pl.concat([_moved(known, merged, list(AXES)), _moved(made, merged, _OTHERS)])
+    return pl.concat([_moved(known, merged, list(AXES)), _moved(uploaded, merged, _OTHERS)])
 
 
 def _logged(built: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
+    """The wheels that the jobs' logs list."""
     owners = jobs.select("job_key", "grid", "declared_key", ended="state")
     rows = with_job_axes(built.join(owners, on="job_key"), jobs).filter(HAS_AXES)
-    # Where every wheel was built, what stopped the job came after them, and took them along.
-    fell = ["failed", "cancelled"]
-    late = pl.col("ended").is_in(fell) & ~_STATE.is_in(fell).any().over("job_key")
-    state = pl.when(late & (_STATE != "skipped")).then("ended").otherwise(_STATE)
+    # If a job stopped though none of its wheels failed, they share its state: none was delivered.
+    stopped = ["failed", "cancelled"]
+    stopped_later = pl.col("ended").is_in(stopped) & ~_STATE.is_in(stopped).any().over("job_key")
+    state = pl.when(stopped_later & (_STATE != "skipped")).then("ended").otherwise(_STATE)
     rows = rows.with_columns(
         state=state.replace("skipped", "not reached").fill_null("unknown"),
         stage=_STAGE,
@@ -167,7 +170,7 @@ def _declared(tables: Tables, grids: pl.DataFrame, jobs: pl.DataFrame) -> pl.Dat
         how="diagonal",
     )
     rows = rows.filter(is_cell(rows))
-    # Beside jobs that upload wheels, a test matrix promises none.
+    # Where a workflow has jobs that upload wheels, its other jobs, such as tests, are no cells.
     name, uploads = pl.col("job"), (pl.col("uploads").list.len() > 0).fill_null(False)
     has_builders = (uploads & name.str.contains("(?i)wheel|build")).any().over("grid")
     promised = uploads | name.str.contains(WHEEL) | ~has_builders
@@ -188,13 +191,13 @@ def _declared(tables: Tables, grids: pl.DataFrame, jobs: pl.DataFrame) -> pl.Dat
 
 
 def _beside_release(ran: pl.DataFrame, released: pl.DataFrame, grids: pl.DataFrame) -> pl.DataFrame:
-    """A run's facts in the cells of its release's wheels, which keep their own axes."""
+    """Both sets of facts, with a run's moved into the cells of the wheels that they fit."""
     joined = grids.drop_nulls("version").filter(pl.col("kind") != "release")
     if joined.is_empty():
         return pl.concat([ran, released])
-    # Where there is only a pure wheel, it is what the job for any system builds.
-    os = pl.col("os")
-    pairs = _pairs(ran, released.with_columns(pl.when((os != "any").any()).then(os)))
+    # If the release has only a pure wheel, a job for any system may have built it.
+    has_compiled = (pl.col("os") != "any").any()
+    pairs = _pairs(ran, released.with_columns(pl.when(has_compiled).then("os")))
     # A job that some wheel fits is no gap: the libraries of many CUDA jobs may go into one wheel.
     wheels = released.filter(source="wheel").select(pl.col(*AXES).name.suffix("_other"))
     fitting = pairs.with_columns(pl.col("os_other").fill_null("any")).join(
@@ -225,14 +228,15 @@ def _beside_release(ran: pl.DataFrame, released: pl.DataFrame, grids: pl.DataFra
 
 
 def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    """The pairs of cells of one grid that agree on every axis that both know."""
+    """The pairs of cells of one grid that agree on every axis that both know, with their `fit`.
+
+    The axes of `theirs` are named as in `_OTHERS`.
+    """
     ours = ours.select(CELL).unique()
     theirs = theirs.select("grid", pl.col(*AXES).name.suffix("_other")).unique()
-    # Each source spells variants its own way, so they count only where the spellings meet.
-    spellings = (
-        set(v.drop_nulls().str.to_lowercase()) for v in (ours["variant"], theirs["variant_other"])
-    )
-    variants_meet = set.intersection(*spellings)
+    # Each source spells variants its own way, so they are compared only if some are equal.
+    their_variants = theirs["variant_other"].str.to_lowercase().implode()
+    variants_meet = ours["variant"].str.to_lowercase().is_in(their_variants).any()
     agree = [_agree(axis) for axis in AXES if axis != "variant" or variants_meet]
     common = pl.sum_horizontal(same.is_not_null() for same in agree).cast(int)
     # The best fit has the most axes in common, and then the fewest left over.
@@ -248,17 +252,21 @@ def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _best(pairs: pl.DataFrame) -> pl.DataFrame:
+    """For each of their cells, the pairs with those of ours that fit it best."""
     return pairs.filter(pl.col("fit") == pl.max("fit").over("grid", *_OTHERS))
 
 
 def _agree(axis: str) -> pl.Expr:
-    """Null unless both sides know the axis."""
+    """Whether a pair agrees on an axis. Null unless both sides know it."""
     ours, theirs = pl.col(axis), pl.col(f"{axis}_other")
     if axis.endswith(("version", "torch")):  # 12.1 fits 12.1.1
         return (ours + ".").str.starts_with(theirs + ".") | theirs.str.starts_with(ours + ".")
-    loosely = {"arch": ours == "universal2", "accelerator": (ours == "cpu") & (theirs == "plain")}
     same = ours.str.to_lowercase() == theirs.str.to_lowercase()
-    return same | (loosely[axis] & same.is_not_null()) if axis in loosely else same
+    if axis == "arch":
+        return same | ((ours == "universal2") & theirs.is_not_null())
+    if axis == "accelerator":
+        return same | ((ours == "cpu") & (theirs == "plain") & same.is_not_null())
+    return same
 
 
 def _merged(axis: str) -> pl.Expr:
@@ -269,7 +277,10 @@ def _merged(axis: str) -> pl.Expr:
 
 
 def _moved(rows: pl.DataFrame, moves: pl.DataFrame, origin: list[str]) -> pl.DataFrame:
-    """The facts, each copied to every cell that `moves` gives for its own."""
+    """The facts, each copied to every cell that `moves` leads to from its own.
+
+    `moves` has the old cell in the columns `origin`, and the new one in those that end in `_to`.
+    """
     targets = moves.rename(dict(zip(origin, (f"{axis}_from" for axis in AXES), strict=True)))
     targets = targets.select("grid", "^.*_(from|to)$").unique()
     keys = ["grid", *(f"{axis}_from" for axis in AXES)]
@@ -286,13 +297,14 @@ def shown(rows: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     """The cells that a selection shows, each as all of its facts decide it."""
     selection = tables.selection
     found = shown_rows(_decide(rows), {k: v for k, v in selection.items() if k in AXES})
-    if "state" in selection:  # of a job, so it leaves alone a grid that has none
+    if "state" in selection:  # it selects jobs, so a grid without jobs keeps every cell
         artifact = pl.col("file").is_in(tables.artifacts["artifact"].implode())
         job = pl.col("job_key").is_in(tables.jobs["job_key"].implode())
         kept = rows.filter(job | artifact | (pl.col("job_key").count().over("grid") == 0))
         found = found.join(kept, on=CELL, how="semi", nulls_equal=True)
-    # "Any platform" is worth a name only beside others.
-    return found.with_columns(pl.when(pl.col("os").ne_missing("any").any().over("grid")).then("os"))
+    # In a grid that has only a pure wheel, `os` is null instead of "any".
+    has_compiled = pl.col("os").ne_missing("any").any().over("grid")
+    return found.with_columns(pl.when(has_compiled).then("os"))
 
 
 def _decide(rows: pl.DataFrame) -> pl.DataFrame:
@@ -300,7 +312,7 @@ def _decide(rows: pl.DataFrame) -> pl.DataFrame:
     exact = ~pl.col("spread")
     # A job that passed for "Linux" need not have built this wheel, so any other fact outranks it.
     weak = ~exact & _STATE.is_in(["passed", "built", "declared"])
-    # One matrix's jobs differ only in their values, unlike a build and its test.
+    # Without their values, one matrix's job names are equal. A build's and a test's are not.
     matrix = pl.col("job").str.replace_all(r"\(.*|[\d.]+|latest", "")
     two_jobs = matrix.filter(exact, _SOURCE.is_in(["job", "log", "declared"])).is_duplicated().any()
     two_artifacts = (exact & (_SOURCE == "artifact")).sum() > 1

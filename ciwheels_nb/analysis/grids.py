@@ -1,4 +1,4 @@
-"""The grids that coverage is asked of: one for each run, workflow and release.
+"""A grid is the cells of one run, workflow or release: one heatmap, or one line of an overview.
 
 A run and a release share one grid only if the run may have made the release.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from ..domain.schema import KEY, WORKFLOW_FILE, Schema
+from ..domain.schema import KEY, TIME, WORKFLOW_FILE, Schema
 from ..domain.tables import Tables
 from ..domain.wheels import of_version
 from .naming import HAS_AXES, is_cell
@@ -20,12 +20,15 @@ _GRIDS: Schema = {
     "name": pl.String,
     "kind": pl.String,  # run, workflow or release
     "run_key": KEY,
-    "workflow": KEY,  # the first `declared_key` of a workflow that no loaded run is of
+    "workflow": KEY,  # for a workflow file with no run loaded, its first `declared_key`
     "complete": pl.Boolean,  # its source lists every cell
     "project": pl.String,
     "version": pl.String,
-    # How a run or a workflow stands to the one loaded project: its release is `named` by the run,
-    # `assumed` to be its work, or `apart` from it; or the run is `left out` of a release's grid.
+    # Where one run or workflow is loaded with one project:
+    #   named     the run names the release, and the grid has both
+    #   assumed   nothing names the release, but the run may have made it, and the grid has both
+    #   apart     the run made no release, and the grid is the run's
+    #   left out  the run did not make the release asked for, and the grid is the release's
     "tie": pl.String,
 }
 _VERSION = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+(?:(?:a|b|rc|\.post|\.dev)\d+)*)")
@@ -43,16 +46,16 @@ def grids(tables: Tables, releases: pl.DataFrame, version: str | None) -> pl.Dat
     rows = pl.concat([shown, builders.drop("project")], how="diagonal")
     if builders.height == shown.height == 1 and builders["project"][0] in (None, *shown["project"]):
         builder, release = builders.row(0, named=True), shown.row(0, named=True)
-        rows = pl.DataFrame([_tied(tables, builder, release, releases, version)], _GRIDS)
+        rows = pl.DataFrame([_one_grid(tables, builder, release, releases, version)], _GRIDS)
     every = pl.concat([pl.DataFrame(schema=_GRIDS), rows], how="diagonal")
     return every.select(_GRIDS.keys()).with_row_index("grid")
 
 
 def _runs(tables: Tables) -> pl.DataFrame:
     """Each run at its last attempt. Each workflow's newest comes before any older one."""
-    # Beside a run, a passed log is there to compare with. Among logs, it is coverage.
+    # A passed log that is loaded with a run is only for comparison. With logs alone, all count.
     runs = tables.runs if tables.runs["origin"].eq_missing("log").all() else in_focus(tables)
-    # A lint run beside the one that builds wheels has no grid.
+    # Runs without cells, such as a linter's, are left out, unless there is no other.
     jobs = tables.jobs.filter(is_cell(tables.jobs) | pl.col("log").is_not_null())
     with_cells = [jobs, tables.artifacts.filter(HAS_AXES), tables.plans]
     building = among(runs, "run_key", pl.concat(rows.select("run_key") for rows in with_cells))
@@ -71,7 +74,7 @@ def _runs(tables: Tables) -> pl.DataFrame:
 
 
 def without_a_run(tables: Tables) -> pl.DataFrame:
-    """The declared jobs of the workflows that no run is of, each with its grid's `workflow`."""
+    """The declared jobs of workflow files with no run loaded, each with its grid's `workflow`."""
     ran = pl.col("declared_key").is_in(tables.plans["declared_key"].implode())
     return tables.declared.filter(~ran.any().over(WORKFLOW_FILE)).with_columns(
         name=pl.coalesce("workflow_file", "workflow", pl.lit("The workflow")),
@@ -85,38 +88,41 @@ def _workflows(tables: Tables) -> pl.DataFrame:
     return files.with_columns(kind=pl.lit("workflow"), complete=True)
 
 
-def _tied(
+def _one_grid(
     tables: Tables,
     builder: dict[str, Any],
     release: dict[str, Any],
     releases: pl.DataFrame,
     asked: str | None,
 ) -> dict[str, Any]:
-    """The one grid of a run or a workflow and a project."""
-    run = next(iter(tables.runs.filter(run_key=builder["run_key"] or 0).to_dicts()), {})
-    made, tie = _made(tables, run, releases) if builder["kind"] == "run" else (None, "assumed")
-    joined = builder | {"project": release["project"], "version": release["version"], "tie": tie}
+    """The grid for one run or workflow and one project, with its `tie`."""
+    both = builder | {"project": release["project"], "version": release["version"]}
+    both["tie"] = "assumed"
+    if builder["kind"] == "workflow":
+        return both
+    run = tables.runs.filter(run_key=builder["run_key"]).row(0, named=True)
+    made, tie = _release_made(tables, run, releases)
     if made and (not asked or made == release["version"]):
-        return joined | {"version": made}
-    if builder["kind"] == "workflow" or release["local"]:
-        return joined | {"tie": "assumed"}
+        return both | {"version": made, "tie": tie}
+    if release["local"]:
+        return both
     if not asked:
         return builder | {"project": None, "tie": "apart"}
-    for_another = made or run["pull"] or (run["created_at"] and release["uploaded_at"])
-    return release | {"tie": "left out"} if for_another else joined
+    dates_known = run["created_at"] and release["uploaded_at"]
+    return release | {"tie": "left out"} if made or run["pull"] or dates_known else both
 
 
-def _made(tables: Tables, run: dict[str, Any], releases: pl.DataFrame) -> tuple[str | None, str]:
+def _release_made(
+    tables: Tables, run: dict[str, Any], releases: pl.DataFrame
+) -> tuple[str | None, str]:
     """The release that a run's tag, wheels or title name, or that went out soon after it began."""
     if run["pull"]:
         return None, "assumed"
-    started, uploaded = (
-        pl.lit(run["created_at"], releases.schema["uploaded_at"]),
-        pl.col("uploaded_at"),
-    )
+    started, uploaded = pl.lit(run["created_at"], TIME), pl.col("uploaded_at")
     built = among(tables.built, "job_key", tables.jobs.filter(run_key=run["run_key"]))["filename"]
     title = run["title"] if re.search(_RELEASE_TITLE, run["title"] or "") else None
-    # Until the next bump, every run's wheels bear the version that is already out.
+    # After a release, runs still build wheels with its version until the version is bumped.
+    # So only a tag can name a release that was out before the run began.
     unreleased = releases.filter((uploaded >= started).fill_null(True))
     for texts, candidates in (([run["branch"]], releases), ([*built.sort(), title], unreleased)):
         for number in _VERSION.findall(" ".join(filter(None, texts))):

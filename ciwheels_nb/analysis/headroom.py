@@ -7,10 +7,12 @@ from ..domain.settings import Settings
 from .releases import RELEASE, Releases, current
 
 _RECENT = 6  # the releases that "the present rate" is taken from
+# The limits that a setting replaces. GitHub's cannot be raised.
+_ADJUSTABLE = {("pypi", "file"), ("pypi", "project"), ("index", "file")}
 _BYTES, _HOST = pl.col("bytes"), pl.col("host")
 
 
-def bound_for(files: pl.DataFrame) -> pl.DataFrame:
+def _with_hosts(files: pl.DataFrame) -> pl.DataFrame:
     """`files` with the `host` that each is on or, for a local one, is likely to go to."""
 
     def publishes_on(*hosts: str) -> pl.Expr:
@@ -36,7 +38,7 @@ def usage(releases: Releases) -> pl.DataFrame:
     published = _BYTES.filter(~pl.col("local"))
     shown = current(releases.releases).select("project", shown="order")
     by_release = (
-        bound_for(releases.files)
+        _with_hosts(releases.files)
         .drop_nulls("bytes")
         .sort("local", "bytes")
         .unique(["host", "filename"], keep="last")
@@ -67,7 +69,7 @@ def usage(releases: Releases) -> pl.DataFrame:
         # One release alone, as from pypi:NAME==VERSION, says nothing of the whole project.
         used_bytes=pl.when(pl.len() > 1).then(pl.sum("total")),
         accepted_bytes=pl.sum("total_accepted"),
-        # As large as the last, since releases grow; or the usual, if the last one is not whole.
+        # Releases grow, so expect the last one's size; or the median, if the last was partial.
         per_release_delta=pl.max_horizontal(totals.median(), totals.last()).cast(int),
     )
     return releases.tables.answer(
@@ -84,8 +86,8 @@ def headroom(releases: Releases, settings: Settings) -> pl.DataFrame:
     for row in usage(releases).sort("project", "host", "limit").to_dicts():
         host = knowledge.read("hosts").get(row["host"], {})
         limit, basis = host.get(row["limit"]), "default"
-        own = settings.file_limit if row["limit"] == "file" else limit and settings.project_limit
-        if own and (not host or "file_ceiling" in host):  # GitHub's limit cannot be raised
+        own = settings.file_limit if row["limit"] == "file" else settings.project_limit
+        if own and (row["host"], row["limit"]) in _ADJUSTABLE:
             limit, basis = own, "setting"
         elif limit and (row["accepted_bytes"] or 0) > limit:
             limit, basis = None, "raised"
@@ -103,7 +105,7 @@ def headroom(releases: Releases, settings: Settings) -> pl.DataFrame:
 def over_limit(releases: Releases, wheels: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
     """Those of `wheels` that their host would refuse, largest first, given `headroom`."""
     return (
-        bound_for(releases.files)
+        _with_hosts(releases.files)
         .join(wheels, on=["filename", "local"], how="semi")
         .join(limits.filter(limit="file"), on=["project", "host"])
         .filter(pl.col("ceiling_bytes") < _BYTES)

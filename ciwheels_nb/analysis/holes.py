@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from ..domain.labels import ACCELERATOR
+from ..domain.labels import ACCELERATOR, naturally
 from ..domain.schema import AXES
-from ..domain.words import natural
 
 _GRID = ("run_key", "project", "version", "workflow")
 _SPARSE = 0.25  # a grid with more gaps than this for each cell was meant to have them
@@ -19,11 +18,11 @@ def holes(cells: pl.DataFrame) -> pl.DataFrame:
     lists them all. Where it does not, as on a run's page, the rest of the grid is only `unlisted`.
     """
     python = pl.col("python")
-    # Python 2, free-threaded Python and PyPy go their own ways, and each torch has its own CUDAs.
+    # Python 2, free-threaded Python and PyPy are each judged alone, as are each torch's CUDAs.
     family = pl.concat_str("implementation", python.str.head(1), python.str.ends_with("t"))
-    pythons = _spanned(cells, ("python",), family)
+    pythons = _filled_out(cells, ("python",), family)
     family = pl.concat_str("accelerator", "torch", ignore_nulls=True)
-    cudas = _spanned(cells, ACCELERATOR[1:], family)
+    cudas = _filled_out(cells, ACCELERATOR[1:], family)
     mostly_listed = 2 * _HAS.sum().over("group") > pl.len().over("group")
     unlisted = pythons.filter(~pl.col("complete"), ~_HAS, mostly_listed)
     pythons, cudas = pythons.filter("complete"), cudas.filter("complete")
@@ -37,24 +36,23 @@ def holes(cells: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(labelled, how="diagonal").unique([*_GRID, *AXES], keep="first")
 
 
-def _spanned(cells: pl.DataFrame, axes: tuple[str, ...], family: pl.Expr) -> pl.DataFrame:
-    """Every `line` of cells along an axis, with a row for each value that its `group` has.
+def _filled_out(cells: pl.DataFrame, axes: tuple[str, ...], family: pl.Expr) -> pl.DataFrame:
+    """The full grid along one axis: the cells that there are (`has`) and those that might be.
 
-    A line's cells differ only in that axis. `place` orders the values, and `has` marks real cells.
+    A `group` is the cells of one grid and one family. A `line` is those of a group that differ only
+    in the axis, such as Windows for each Python; its `length` is how many cells it has. Each line
+    gets a row for every value in its group, and `place` numbers those values from 1.
     """
     axis, others = axes[0], [a for a in AXES if a not in (*axes, "accelerator_full_version")]
-    order = pl.Enum(sorted(cells[axis].drop_nulls().unique(), key=natural))
     cells = (
         cells.drop_nulls(axis)
         .with_columns(group=pl.struct(*_GRID, family.alias("family")).rank("dense"), has=True)
         .with_columns(line=pl.struct("group", *others).rank("dense"))
         .sort("floor_number", *AXES)
     )
-    values = (
-        cells.unique(["group", axis], keep="first")
-        .select("group", *axes)
-        .with_columns(place=pl.col(axis).cast(order).rank("dense").over("group"))
-    )
+    values = cells.unique(["group", axis], keep="first").select("group", *axes)
+    values = values.with_columns(place=naturally(values[axis]))
+    values = values.with_columns(_PLACE.rank("dense").over("group"))
     facts = ("floor", "floor_number", "floor_matters", "has")
     own = cells.select("line", axis, *facts).unique(["line", axis], keep="first")
     return (
@@ -75,11 +73,12 @@ def _skipped(rows: pl.DataFrame) -> pl.DataFrame:
         gap=~_HAS & _PLACE.is_between(had.min().over("line"), had.max().over("line"))
     )
     gaps, length = pl.sum("gap"), pl.col("length")
+    lines_with_it = (_HAS & (length > 1)).sum().over("group", "place")
     return rows.filter(
         "gap",
         gaps.over("group") <= _SPARSE * _HAS.sum().over("group"),
-        (_HAS & (length > 1)).sum().over("group", "place") >= gaps.over("group", "place"),
-        # To test only the oldest and the newest saves machine time, but to release so is a gap.
+        lines_with_it >= gaps.over("group", "place"),
+        # A run may try only the oldest and the newest, to save time. A release may not.
         (length > 2) | pl.col("version").is_not_null(),
     )
 
@@ -106,13 +105,11 @@ def _higher_floors(rows: pl.DataFrame) -> pl.DataFrame:
     """A wheel that needs a newer system than the Pythons beside it do."""
     number, floor = pl.col("floor_number"), pl.col("floor")
     older, newer = (number.shift(by).over("line") for by in (1, -1))
-    usual = floor.shift(1).over("line"), floor.shift(-1).over("line")
+    older_floor, newer_floor = (floor.shift(by).over("line") for by in (1, -1))
+    usual = pl.when(older < newer).then(newer_floor).otherwise(older_floor.fill_null(newer_floor))
+    highest = number > pl.max_horizontal(older, newer)
     return (
         rows.filter(number > 0)
-        .with_columns(
-            usual_floor=pl.when(older < newer).then(usual[1]).otherwise(pl.coalesce(usual))
-        )
-        .filter(
-            number > pl.max_horizontal(older, newer), pl.len().over("line") >= 3, "floor_matters"
-        )
+        .with_columns(usual_floor=usual)
+        .filter(highest, pl.len().over("line") >= 3, "floor_matters")
     )

@@ -10,9 +10,9 @@ HAS_AXES = pl.any_horizontal(
     pl.col("python", "os", "libc", "arch", "accelerator", "torch").is_not_null()
 )
 WHEEL = r"(?i)wheel|whl"
-# A job that makes one of these is for no machine, though it may name a runner or a CUDA version.
+# A job that makes one of these builds no wheel, though it may name a runner or a CUDA version.
 _OTHER_PRODUCTS = r"sdist|source|docs?|docker|matrix"
-# Nor is one that does only this. "build-and-publish" builds too.
+# Nor does one that does only this. "build-and-publish" builds too.
 _OTHER_WORK = r"lint\w*|mypy|pre-commit|validate|publish|deploy|determine"
 _OTHER_ARTIFACTS = r"sdist|source|logs?|coverage|reports?|results?|docs?|junit|stats"
 
@@ -35,7 +35,10 @@ def _is_other_job(jobs: pl.DataFrame) -> pl.Expr:
 
 
 def _named(names: pl.Series, words: str, unless: str) -> pl.Expr:
-    """Whether a name, without its caller and its matrix values, has one of these words."""
+    """Whether a name, without its caller and its matrix values, has one of these words.
+
+    `unless` overrules them, as in "Build wheels and sdist". A "source wheel" is an sdist.
+    """
     distinct = names.unique().drop_nulls()  # runs repeat their names
     own = distinct.str.split(" / ").list.last().str.replace(r"\(.*", "")
     excused = own.str.replace("(?i)source[-_ ]wheel", "source").str.contains(unless)
@@ -52,6 +55,7 @@ def with_job_axes(rows: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
 
 
 def name_axes(tables: Tables) -> Tables:
+    """The tables with each axis that a row lacks read from its name."""
     return tables.having(
         jobs=_filled(tables.jobs, "job", "run_key"),
         artifacts=_filled(tables.artifacts, "artifact", "run_key"),
@@ -61,19 +65,24 @@ def name_axes(tables: Tables) -> Tables:
 
 
 def _filled(frame: pl.DataFrame, name: str, siblings: str) -> pl.DataFrame:
-    """Siblings shape each other's axes, and a workflow's runs mostly repeat one set of names."""
+    """Names with equal `siblings` are parsed together, since they show which parts vary.
+
+    A workflow's runs mostly repeat one set of names, so each distinct set is parsed only once.
+    """
     if frame[name].null_count() == frame.height:
         return frame
-    frame = frame.with_columns(family=pl.col(name).hash().sum().over(siblings))
-    families = frame.group_by("family").agg(pl.col(name).drop_nulls().unique(maintain_order=True))
+    frame = frame.with_columns(name_set=pl.col(name).hash().sum().over(siblings))
+    name_sets = frame.group_by("name_set").agg(
+        pl.col(name).drop_nulls().unique(maintain_order=True)
+    )
     parsed = pl.concat(
-        parse_axes(names).with_columns(family=pl.lit(family, pl.UInt64))
-        for family, names in families.rows()
+        parse_axes(names).with_columns(name_set=pl.lit(name_set, pl.UInt64))
+        for name_set, names in name_sets.rows()
     )
     return frame.join(
         parsed,
-        left_on=["family", name],
-        right_on=["family", "name"],
+        left_on=["name_set", name],
+        right_on=["name_set", "name"],
         how="left",
         maintain_order="left",
     ).with_columns(pl.coalesce(axis, f"{axis}_right") for axis in AXES)

@@ -9,23 +9,24 @@ from .releases import RELEASE, Releases
 
 JUMP_SHARE = 0.15
 JUMP_BYTES = 100_000  # a small wheel doubles with one added file, and nobody minds
-_PEERS = 3  # the fewest files that have a usual size
+_PEERS = 3  # it takes this many like files to say what size is usual
 _OUTLIER_BYTES = 10_000
 _PYTHON_RATIO = 2  # against builds that differ only in their Python
 _FAMILY_RATIO = 5  # against builds that differ in any version, such as CUDA's
-_EQUAL_SHARE = 0.002  # a page rounds to three digits, and a zip holds its files' names
+# Artifacts of one wheel differ a little: a page rounds to three digits, and a zip holds names.
+_EQUAL_SHARE = 0.002
 _EQUAL_BYTES = 1024  # compiled wheels for different Pythons are further apart
 
 _BYTES = pl.col("bytes")
 _BUT_PYTHON = [axis for axis in AXES if axis != "python"]
-_BATCH = ("kind", "run_key", *RELEASE)  # an artifact's size is not a wheel's
+_BATCH = ("kind", "run_key", *RELEASE)  # files are compared only within one of these
 
 
 def files(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
     """The artifacts, the wheels whose size a log gives, and `wheels`, each with its `kind`.
 
     Like files share a `family`: a wheel's platform tag, or an artifact's name without its numbers.
-    Logs, reports and source archives have none.
+    Logs, reports and source archives have none. An `exact` size is the API's, not a page's.
     """
     family = pl.col("artifact").str.replace_all(r"[\d.]+t?", "")
     artifacts = tables.artifacts.with_columns(
@@ -49,7 +50,7 @@ def files(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
 
 
 def distinct_wheels(releases: Releases) -> pl.DataFrame:
-    """Each wheel once. Local wheels stand for their release, though some of it is published."""
+    """Each wheel once. A release that has local wheels is judged by those alone."""
     # The same file can be on two hosts, but one name in two folders of an index is two files.
     return (
         releases.files.filter("wheel", pl.col("local") | ~pl.col("local").any().over(RELEASE))
@@ -103,7 +104,7 @@ def outliers(releases: Releases) -> pl.DataFrame:
 def repeats(artifacts: pl.DataFrame) -> pl.DataFrame:
     """The sets of one run's artifacts so alike in size that they probably hold the same wheel.
 
-    It is `pure` if no build of the run differs. Otherwise only the Python makes no difference.
+    A set is `pure` if it is all of the run's builds. Otherwise it is one platform's Pythons.
     """
     builds = artifacts.drop_nulls(["bytes", "family"]).filter(
         pl.any_horizontal(pl.col("python", "os", "arch").is_not_null())
@@ -121,4 +122,5 @@ def repeats(artifacts: pl.DataFrame) -> pl.DataFrame:
         found = groups.agg(pl.col("name").sort(), _BYTES.max(), alike=alike)
         return found.filter("alike").with_columns(pure=not shared)
 
-    return pure if (pure := sets()).height else sets("family", *_BUT_PYTHON)
+    pure = sets()
+    return pure if pure.height else sets("family", *_BUT_PYTHON)

@@ -56,6 +56,7 @@ class Platform(NamedTuple):
 
     @property
     def first_python(self) -> tuple[int, ...]:
+        """The oldest Python that was ever made for it, or () if there is no such bound."""
         first = _DATA["first"]
         return tuple(first.get(f"{self.os} {self.arch}") or first.get(self.os, ()))
 
@@ -63,9 +64,6 @@ class Platform(NamedTuple):
     def _os_name(self) -> str:
         """A tag that is not understood stays as it is written."""
         return self.os if "_" in self.os else value_label("os", self.os)
-
-
-ANY = Platform("any")
 
 
 def parse_python(text: str, implementation: str = "cpython") -> Python | None:
@@ -157,27 +155,31 @@ def machines(tag: str) -> dict[Platform, Floor]:
     >>> [(p.label, floor) for p, floor in machines("macosx_10_9_universal2").items()]
     [('Apple silicon', (11, 0)), ('Intel macOS', (10, 9))]
     """
-    head, _, rest = (tag := _unaliased(tag)).partition("_")
+    tag = _unaliased(tag)
+    head, _, rest = tag.partition("_")
     if found := _VERSIONED.fullmatch(tag):
         floor, arch = (int(found[2]), int(found[3])), found[4]
         if head == "macosx":
             return _macs(tag, floor)
         if head == "ios":
-            return {Platform("ios", _arch(arch.split("_iphone")[0]), "", "simul" in arch): floor}
+            cpu, _, sdk = arch.partition("_iphone")
+            return {Platform("ios", _arch(cpu), simulator=sdk == "simulator"): floor}
         return {Platform("linux", arch, "glibc" if head == "manylinux" else "musl"): floor}
     if found := re.fullmatch(r"android_(\d{1,2})_(\w+)", tag):
         return {Platform("android", _arch(found[2])): (int(found[1]),)}
     if head in ("win", "win32"):
         return {Platform("windows", _arch(rest or "x86")): ()}
-    if head == "linux":  # unrepaired: it needs the glibc that it was built on, which it omits
+    if head == "linux":  # not repaired by auditwheel, so the tag does not say which glibc it needs
         return {Platform("linux", rest, "glibc"): ()}
     if rest.endswith("wasm32") and head != "wasi":
         return {Platform("pyodide", "wasm32"): ()}
-    return {} if head.startswith(("manylinux", "musllinux", "macosx")) else {Platform(tag): ()}
+    malformed = head.startswith(("manylinux", "musllinux", "macosx"))
+    return {} if malformed else {Platform(tag): ()}
 
 
 def _macs(tag: str, floor: tuple[int, int]) -> dict[Platform, Floor]:
     """No Mac accepts macosx_14_0_aarch64 or macosx_11_3_arm64, though indexes hold them."""
+    # Apple silicon began with macOS 11.0, which older tools report as 10.16.
     oldest = {"arm64": max(floor, (11, 0)), "x86_64": (11, 0) if floor == (10, 16) else floor}
     return {
         Platform("macos", _arch(arch)): version
@@ -187,7 +189,7 @@ def _macs(tag: str, floor: tuple[int, int]) -> dict[Platform, Floor]:
 
 
 def platform_tags(machine: str) -> list[str]:
-    """The platform tags that a machine accepts, best first. Its own newest tag names it."""
+    """The platform tags that a machine accepts, best first, given the newest of them."""
     machine = _unaliased(re.sub(r"[-.]", "_", machine.lower()))
     if found := re.fullmatch(r"android_(\d{1,2})_(\w+)", machine):
         return list(tags.android_platforms(int(found[1]), found[2]))
@@ -202,6 +204,7 @@ def platform_tags(machine: str) -> list[str]:
 
 
 def _linux_tags(family: str, version: tuple[int, int], arch: str) -> Iterator[str]:
+    """packaging lists these only for the machine that it runs on."""
     for minor in range(version[1], -1, -1):
         yield f"{family}_{version[0]}_{minor}_{arch}"
         if family == "manylinux":
@@ -209,6 +212,7 @@ def _linux_tags(family: str, version: tuple[int, int], arch: str) -> Iterator[st
 
 
 def _unaliased(tag: str) -> str:
+    """manylinux2014_x86_64 in PEP 600's spelling: manylinux_2_17_x86_64."""
     head, _, arch = tag.partition("_")
     return "manylinux_{}_{}_{}".format(*_ALIASES[head], arch) if head in _ALIASES else tag
 

@@ -1,7 +1,6 @@
 """File names turned into rows, wherever they were listed."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -18,11 +17,11 @@ from packaging.version import Version
 
 from . import words
 from .axes import parse_axes
-from .labels import BUILD
+from .labels import ACCELERATOR, BUILD
 from .schema import AXES
 from .tables import Tables
 
-_FLAT = ("pypi", "github")  # hosts with no folders
+_HOSTS_WITHOUT_FOLDERS = ("pypi", "github")
 
 
 def wheel_rows(files: Iterable[Mapping[str, Any]]) -> Tables:
@@ -32,36 +31,37 @@ def wheel_rows(files: Iterable[Mapping[str, Any]]) -> Tables:
     >>> wheel_rows([{"filename": name}]).wheels.select("version", "accelerator_version").row(0)
     ('1.0', '11.8')
     """
-    wheels, sdists, odd, shapes = [], [], set(), []
+    wheels, sdists, malformed, versionless = [], [], set(), []
     for file in files:
         name = unquote(file["filename"])
         row = {"stage": "published", **file, "filename": name}
         try:
-            # A browser adds " (1)" to a name, and each dot multiplies the tags that it stands for.
+            # A space comes from a browser's " (1)". Dots separate a wheel's tags, and packaging
+            # expands every combination of them, which takes too long where there are dozens.
             if " " in name or name.count(".") > 40:
-                odd.add(name)
+                malformed.add(name)
             elif name.endswith(".whl"):
                 project, version, _, _ = parse_wheel_filename(name)
                 wheels.append(row | {"project": project, "version": version.public})
-                # Releases repeat their names but for the version, so few need reading.
-                shapes.append(name if version.local else re.sub("-[^-]+", "-0", name, count=1))
+                # Without its version, a name recurs in every release, and is parsed only once.
+                bare = re.sub("-[^-]+", "-0", name, count=1)
+                versionless.append(name if version.local else bare)
             else:
                 project, version = _parse_sdist(name)
                 sdists.append(row | {"project": project, "version": version.public})
         except ValueError:
-            odd.add(name)
-    tables = Tables.of(wheels=wheels, sdists=sdists)
-    notes = _odd_note(sorted(name for name in odd if name.endswith(".whl")))
+            malformed.add(name)
+    notes = _left_out(sorted(name for name in malformed if name.endswith(".whl")))
+    tables = Tables.of(wheels=wheels, sdists=sdists, notes=notes)
     if not wheels:
-        return tables.having(notes=notes)
-    named = pl.DataFrame({"name": shapes})
-    axes = named.join(parse_axes(sorted(set(shapes))), on="name", maintain_order="left")
-    rows = _with_folders(tables.wheels.with_columns(axes.select(*AXES)))
-    return tables.having(wheels=rows, notes=notes)
+        return tables
+    names = pl.DataFrame({"name": versionless})
+    axes = names.join(parse_axes(sorted(set(versionless))), on="name", maintain_order="left")
+    return tables.having(wheels=_with_folders(tables.wheels.with_columns(axes.select(*AXES))))
 
 
 def _parse_sdist(name: str) -> tuple[NormalizedName, Version]:
-    """An old sdist's version may hold a dash: cffi-1.0.2-2.tar.gz is of no project `cffi-1.0.2`."""
+    """packaging splits at the last dash, and so misreads an old name like cffi-1.0.2-2.tar.gz."""
     if found := re.fullmatch(r"(.+?)-([0-9]+\.[0-9].*)\.(?:tar\.gz|zip)", name):
         return canonicalize_name(found[1]), Version(found[2])
     return parse_sdist_filename(name)
@@ -92,7 +92,7 @@ def of_version(files: pl.DataFrame, version: str) -> pl.DataFrame:
     return files.filter(pl.col("version").is_in(same))
 
 
-def _odd_note(names: list[str]) -> list[dict[str, str]]:
+def _left_out(names: list[str]) -> list[dict[str, str]]:
     listed = words.listing((words.shorten(name, 120) for name in names), 3)
     note = f"Left out {words.count(len(names), 'file')} whose name is no wheel's: {listed}."
     return [{"note": note}] if names else []
@@ -101,66 +101,75 @@ def _odd_note(names: list[str]) -> list[dict[str, str]]:
 def _with_folders(wheels: pl.DataFrame) -> pl.DataFrame:
     """Fill in the build from the path, as in AVX2/cu117/demo/. A file's own name comes first."""
     place = ["project", "stage", "location"]
-    file = pl.coalesce("sha256", pl.col("bytes").cast(pl.String), "url", "location")
+    content = pl.coalesce("sha256", pl.col("bytes").cast(pl.String), "url", "location")
     places = (
-        wheels.with_columns(clash=file.n_unique().over("filename", "stage") > 1)
-        .filter(pl.col("location").is_not_null(), ~pl.col("host").fill_null("").is_in(_FLAT))
+        wheels.with_columns(clash=content.n_unique().over("filename", "stage") > 1)
+        .drop_nulls("location")
+        .remove(pl.col("host").is_in(_HOSTS_WITHOUT_FOLDERS))
         .group_by(place)
-        .agg(pl.col("clash").any())
+        .agg(pl.any("clash"))
+        .sort(place)
     )
-    siblings = defaultdict(list)
-    for project, stage, location, clash in places.sort(place).iter_rows():
-        siblings[project, stage].append((location, clash))
     rows = [
-        (*key, location, *build)
-        for key, found in siblings.items()
-        for location, build in _builds(*key, dict(found)).items()
+        (project, stage, location, *build)
+        for (project, stage), clashes in places.rows_by_key(["project", "stage"]).items()
+        for location, build in _builds(project, stage, dict(clashes)).items()
     ]
     if not rows:
         return wheels
-    schema = dict.fromkeys([*place, *BUILD], pl.String)
-    folders = pl.DataFrame(rows, schema, orient="row")
+    folders = pl.DataFrame(rows, dict.fromkeys([*place, *BUILD], pl.String), orient="row")
     # An index of CUDA builds lists the one macOS wheel in every folder.
-    unsaid = pl.col("accelerator").is_null() & pl.col("os").ne_missing("macos")
+    by_folder = pl.col("accelerator").is_null() & pl.col("os").ne_missing("macos")
     return wheels.join(folders, on=place, how="left", maintain_order="left").with_columns(
-        *(pl.when(unsaid).then(f"{axis}_right").otherwise(axis).alias(axis) for axis in BUILD[:3]),
+        **{axis: pl.when(by_folder).then(f"{axis}_right").otherwise(axis) for axis in ACCELERATOR},
         torch=pl.coalesce("torch", "torch_right"),
         variant=pl.coalesce("variant_right", "variant"),
     )
 
 
 def _builds(project: str, stage: str, clashes: dict[str, bool]) -> dict[str, list[str | None]]:
-    """What each location's folders say.
+    """The values of `BUILD` that each location's folders name.
 
-    Any folder may happen to be called `cuda-tests`. So one counts only where it tells apart
-    different files of one name, or is a single word just above a project's page.
+    `clashes` says of each location whether another has a different file of the same name. A folder
+    may be called `cuda-tests` by chance, so it counts only where it tells such files apart, or is
+    a single word just above a project's page on an index.
     """
     paths = {location: location.split("/") for location in clashes}
     shared = set.intersection(*map(set, paths.values()))
+    published = stage == "published"
     # In an index the folders mean the same for every file. Artifacts' folders need not.
-    index = stage == "published" and any(clashes.values())
-    telling = {}
-    for location, path in paths.items():
-        own = [n for n, folder in enumerate(path) if canonicalize_name(folder) == project]
-        page = stage == "published" and own and own[-1] >= len(path) - 2
-        above = path[: own[-1]][-2:] if page else []
-        telling[location] = [
-            folder
-            for folder in path
-            if ((index or clashes[location]) and folder not in shared)
-            or (folder in above and re.fullmatch(r"[A-Za-z]+[\d.]*", folder))
-        ]
-    said = {
-        folder: parse_axes([folder]).select(BUILD).row(0)
-        for folder in {folder for folders in telling.values() for folder in folders}
-    }
+    index_of_builds = published and any(clashes.values())
     builds = {}
-    for location, folders in telling.items():
-        known = [said[folder] for folder in reversed(folders)]
-        build = [next((row[n] for row in known if row[n]), None) for n in range(len(BUILD))]
-        if index:
-            names = [f for f in folders if f not in shared and not any(said[f][:-1])]
-            build[-1] = re.sub(r"\.(html?|json)$", "", " ".join(names)) or build[-1]
-        if any(build):
-            builds[location] = build
+    for location, path in paths.items():
+        distinguishing = set(path) - shared if index_of_builds or clashes[location] else set()
+        above = _words_above_page(path, project) if published else []
+        folders = [folder for folder in path if folder in distinguishing or folder in above]
+        innermost_first = [_build_of(folder) for folder in reversed(folders)]
+        build = {
+            axis: next((named[axis] for named in innermost_first if named[axis]), None)
+            for axis in BUILD
+        }
+        if index_of_builds:  # a folder that names no accelerator and no torch is a variant
+            variant = " ".join(
+                folder
+                for folder in folders
+                if folder not in shared
+                and not any(_build_of(folder)[axis] for axis in (*ACCELERATOR, "torch"))
+            )
+            build["variant"] = re.sub(r"\.(html?|json)$", "", variant) or build["variant"]
+        if any(build.values()):
+            builds[location] = list(build.values())
     return builds
+
+
+def _words_above_page(path: list[str], project: str) -> list[str]:
+    """['AVX2', 'cu117'] for whl/AVX2/cu117/PROJECT/index.html."""
+    own = [n for n, folder in enumerate(path) if canonicalize_name(folder) == project]
+    if not own or own[-1] < len(path) - 2:
+        return []
+    return [folder for folder in path[: own[-1]][-2:] if re.fullmatch(r"[A-Za-z]+[\d.]*", folder)]
+
+
+@lru_cache
+def _build_of(folder: str) -> dict[str, str | None]:
+    return parse_axes([folder]).row(0, named=True)

@@ -7,20 +7,26 @@ from math import comb
 import polars as pl
 
 from ...domain import rules
-from ...domain.labels import facets
+from ...domain.labels import axis_labels
 from ...domain.schema import AXES
 from ...domain.tables import Tables
 from ..naming import is_cell
 
-# How a job ended, the most urgent first.
-FALLEN = ["broke", "fail-fast", "gate", "superseded", "user-cancelled", "cancelled"]
-OUTCOMES = [*FALLEN, "running", "skipped", "unknown", "passed"]
+# A job's outcome is its role where it has one, and otherwise its state. The most urgent come first.
+OUTCOMES = [
+    *("broke", "fail-fast", "gate", "superseded", "user-cancelled", "cancelled"),
+    *("running", "skipped", "unknown", "passed"),
+]
 OUTCOME = pl.coalesce("role", "state").alias("outcome")
-_BY_CHANCE = 0.2  # a shared value that random failures would share more often is not worth naming
+# A value is named only if failures spread at random would all share it less often than this.
+_BY_CHANCE = 0.2
 
 
 def tolls(tables: Tables) -> pl.DataFrame:
-    """Whom each cause hit, among all the jobs of its run, whichever of them are selected."""
+    """The `jobs` that each cause broke, how many it `cancelled`, and a lone broken job's axes.
+
+    All the jobs of its run count, whichever of them are selected.
+    """
     whole, broke = tables.whole or tables, pl.col("role") == "broke"
     hit = whole.jobs.select("run_key", "cause_key", "job", "role", *AXES).drop_nulls("cause_key")
     found = hit.group_by("run_key", "cause_key").agg(
@@ -32,7 +38,7 @@ def tolls(tables: Tables) -> pl.DataFrame:
 
 
 def causes(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
-    """A row for each root cause of these runs, worst first, with its toll."""
+    """A row for each root cause of these runs, with its `tolls`, the most jobs first."""
     return (
         tables.causes.join(runs.select("run_key", "run_id", "attempt", run="label"), on="run_key")
         .join(tolls(tables).drop("run_key"), on="cause_key", how="left")
@@ -67,15 +73,16 @@ def shared(jobs: pl.DataFrame, broke: pl.DataFrame) -> list[Shared]:
     if broke.height < 2:
         return []
     cells = [
-        (facets(row), row["state"])
+        (axis_labels(row), row["state"])
         for row in jobs.filter(is_cell(jobs)).select("state", *AXES).to_dicts()
     ]
-    hits = [facets(row) for row in broke.select(*AXES).to_dicts()]
+    hits = [axis_labels(row) for row in broke.select(*AXES).to_dicts()]
     found = []
     for axis, value in hits[0].items():
         if any(hit.get(axis) != value for hit in hits):
             continue
         everyone = Counter(cell[axis] for cell, _ in cells if axis in cell)
+        # Of all the ways to choose that many jobs, how many would share the value?
         if comb(everyone[value], len(hits)) > _BY_CHANCE * comb(everyone.total(), len(hits)):
             continue
         finished = {cell.get(axis) for cell, state in cells if state in ("passed", "failed")}
@@ -85,11 +92,12 @@ def shared(jobs: pl.DataFrame, broke: pl.DataFrame) -> list[Shared]:
 
 def warnings(annotations: pl.DataFrame) -> pl.DataFrame:
     """A row for each kind of warning, the commonest first."""
-    said = annotations.filter(pl.col("level").is_in(["warning", "notice"]))
-    titles = {rule.id: rule.title for rule in rules.builtin() if rule.title} if said.height else {}
+    warned = annotations.filter(pl.col("level").is_in(["warning", "notice"]))
+    known = rules.builtin() if warned.height else ()  # reading the rules slows the start
+    titles = {rule.id: rule.title for rule in known if rule.title}
     kind = pl.col("rule").replace_strict(titles, default=None, return_dtype=pl.String)
     return (
-        said.with_columns(kind=kind)
+        warned.with_columns(kind=kind)
         .group_by(pl.coalesce("kind", "signature").alias("group"), maintain_order=True)
         .agg(
             pl.first("kind", "level"),
@@ -105,6 +113,6 @@ def warnings(annotations: pl.DataFrame) -> pl.DataFrame:
 
 def survived(tables: Tables) -> pl.DataFrame:
     """The errors of jobs that passed all the same."""
-    passed = tables.jobs.filter(pl.col("state") == "passed").select("job_key", "job")
-    errors = tables.annotations.filter(pl.col("level") == "error")
+    passed = tables.jobs.filter(state="passed").select("job_key", "job")
+    errors = tables.annotations.filter(level="error")
     return errors.join(passed, on="job_key", maintain_order="left").select("job", "message")
