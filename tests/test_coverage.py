@@ -390,7 +390,7 @@ def test_gpus_are_the_third_axis():
     [
         ({"version": "9"}, "no release 9. Loaded: 1.0"),
         ({"x": "colour"}, "no axis 'colour'"),
-        ({"x": "os", "y": "os"}, "both os"),
+        ({"x": "os", "y": "os"}, "overlap"),
     ],
 )
 def test_a_bad_option_says_what_to_use(options, message):
@@ -435,3 +435,17 @@ def test_a_job_gives_no_axis_to_a_wheel_that_lacks_it():
         **run([rocm], branch="v1.0"), wheels=wheels(names("1.0", ["3.12"], ["win_arm64"]))
     )
     assert view.cells.filter(state="published")["accelerator"].to_list() == [None]
+
+
+def test_a_version_shows_nothing_of_a_project_that_lacks_it():
+    other = names("1.0") + names("1.1", platforms=[LINUX])
+    files = names("1.0") + names("1.1") + names("1.2") + [n.replace("demo", "other") for n in other]
+    view = coverage({"version": "1.2"}, wheels=wheels(files))
+    assert "no longer" not in view.to_text()
+
+
+def test_an_overview_gives_no_all_clear_for_jobs_that_are_running():
+    runs = [{"run_key": n, "number": n} for n in range(2)]
+    jobs = [{"run_key": n, "job_key": n, "job": "a", "os": "linux"} for n in range(2)]
+    view = coverage(runs=runs, jobs=[job | {"state": "running"} for job in jobs])
+    assert "2 running" in view.headline

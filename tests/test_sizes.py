@@ -379,3 +379,9 @@ def test_every_interface_reads_the_projects_limits(tmp_path, monkeypatch):
     said = [builds.sizes().headline, explorer.view.headline, builds.report().read_text("utf-8")]
     assert all("over the limit of 5.0 MB" in text for text in said)
     assert "over" not in builds.sizes(file_limit=7 * MB).headline
+
+
+def test_a_small_wheels_tooltip_gives_its_size():
+    view = sizes_of(wheel_rows([file("1", 30_000), file("2", 31_000)]))
+    (marks,) = view.chart().to_dict()["datasets"].values()
+    assert [mark["tip"].partition(": ")[2] for mark in marks] == ["30.0 kB", "31.0 kB"]

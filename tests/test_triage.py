@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from runs import EXIT, NO_REGION, NO_TOKEN, STOPPED, SUPERSEDED, blames, builds, part
+from runs import EXIT, NO_REGION, NO_TOKEN, STOPPED, SUPERSEDED, blames, builds, page, part
 
 import ciwheels_nb as cw
 
@@ -189,3 +189,11 @@ def test_a_loaded_log_is_not_asked_for():
     assert "--log-failed" in builds(run).failures().causes["advice"][0]
     run = part((MAC, "failed", EXIT, {"log": "job.log"}))
     assert "--log-failed" not in builds(run).failures().causes["advice"][0]
+
+
+def test_runs_that_fail_before_any_job_are_not_said_to_break_no_jobs(tmp_path):
+    message = "The action a/b@v3 is not allowed in c/d because all actions must be our own."
+    for number in (1, 2):
+        text = page(("Error", message), title=f"Release #{number}")
+        (tmp_path / f"{number}.txt").write_text(text, "utf-8")
+    assert cw.load(tmp_path).failures().headline == "Something broke in 2 runs."

@@ -13,36 +13,37 @@ _MOST_LINES = 10
 _NOUNS = {"python": "Python", "accelerator": "accelerator build", "torch": "torch version"}
 _STATE = pl.col("state")
 _FINE = _STATE.is_in(["published", "passed"])
+STATE_IN_WORDS = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
 _WORST_FIRST = _STATE.cast(pl.Enum(cells.STATES))
-
-
-def _tallies() -> pl.Expr:
-    """'60 passed (inferred), 1 failed' for a group of cells."""
-    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
-    counts = state.sort_by(_WORST_FIRST, "inferred").rle()
-    return pl.format("{} {}", counts.struct["len"], counts.struct["value"]).str.join(", ")
+_COUNTS = STATE_IN_WORDS.sort_by(_WORST_FIRST, "inferred").rle().struct
+_TALLY = pl.format("{} {}", _COUNTS["len"], _COUNTS["value"]).str.join(", ")
 
 
 def tally(found: pl.DataFrame) -> str:
-    return str(found.select(_tallies()).item())
+    """'1 failed, 60 passed (inferred)'."""
+    return str(found.select(_TALLY).item())
 
 
-def overview(chosen: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+def overview(grids: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """A row for each grid, with its tally. `cells` counts those that have a job or a file."""
     counts = found.group_by("grid").agg(
         cells=(pl.col("jobs").list.len() + pl.col("files").list.len() > 0).sum(),
-        coverage=_tallies(),
+        coverage=_TALLY,
     )
-    rows = chosen.join(counts, on="grid", how="left", maintain_order="left")
+    rows = grids.join(counts, on="grid", how="left", maintain_order="left")
     return rows.select(
         "name", "kind", pl.col("cells").fill_null(0), pl.col("coverage").fill_null("no cells")
     )
 
 
 def examples(found: pl.DataFrame) -> str:
-    return "; ".join([*cell_labels(found.head(2), AXES), *["and more"] * (found.height > 2)])
+    """The first two cells by name."""
+    names = "; ".join(cell_labels(found.head(2), AXES))
+    return f"{names}; and more" if found.height > 2 else names
 
 
 def _is_full(found: pl.DataFrame) -> bool:
+    """Whether there is a cell for every combination of platform, Python and build."""
     return prod(found.select(axes).n_unique() for axes in DIMENSIONS.values()) == found.height
 
 
@@ -57,24 +58,23 @@ def shape(found: pl.DataFrame) -> str:
             sizes.append(count(len(named), "CUDA version" if cuda else _NOUNS.get(name, name)))
         elif named == labels:
             shared += labels
-    said = ", ".join(filter(None, [(" × " if _is_full(found) else ", ").join(sizes), *shared]))
-    return said and f" ({said})"
+    times = " × " if _is_full(found) else ", "
+    said = ", ".join(filter(None, [times.join(sizes), *shared]))
+    return f" ({said})" if said else ""
 
 
 def untested(found: pl.DataFrame, *, whole: bool) -> str:
-    """The widest part of the matrix in which no job finished."""
+    """The widest part of the matrix in which no job finished. A `whole` source lists every job."""
     idle = _STATE.is_in(["cancelled", "not reached", "never ran"])
     # A page leaves out jobs that pass without a message, but a full grid has no room for them.
     lead = "No job" if whole or _is_full(found) else "No listed job"
-    for axes in (
-        ["os"],
-        *(DIMENSIONS[name] for name in ("accelerator", "variant", "torch", "python")),
-    ):
+    for name in ("os", "accelerator", "variant", "torch", "python"):
+        axes = DIMENSIONS.get(name, [name])
         stopped, rest = (set(cell_labels(found.filter(w), axes)) for w in (idle, ~idle))
-        # A job that names no Python may have tested them all.
+        # A job that names no value, such as no Python, may have tested them all.
         if rest and "" not in rest and (never := stopped - rest - {""}):
-            names = listing(sorted(never, key=natural))
-            return f"{lead} finished for {'the variant ' * ('variant' in axes)}{names}."
+            noun = "the variant " if name == "variant" else ""
+            return f"{lead} finished for {noun}{listing(sorted(never, key=natural))}."
     return ""
 
 
@@ -91,12 +91,11 @@ def grouped_reasons(found: pl.DataFrame) -> list[str]:
 def in_words(found: pl.DataFrame) -> pl.DataFrame:
     """The heatmap as a table, the gaps first. Cells that differ on one dimension share a row."""
     worst = found.sort(_FINE, _WORST_FIRST, maintain_order=True)
-    state = pl.when("inferred").then(_STATE + " (inferred)").otherwise(_STATE)
     labels = {
         name: cell_labels(worst, axes).str.strip_prefix("Python ")
         for name, axes in DIMENSIONS.items()
     }
-    rows = worst.select(state=state, **labels, needs="floor")
+    rows = worst.select(state=STATE_IN_WORDS, **labels, needs="floor")
     for name in ("python", "variant", "accelerator", "torch"):
         folded = rows.group_by(pl.exclude(name), maintain_order=True).agg(
             pl.col(name).str.join(", ")

@@ -1,4 +1,4 @@
-"""The cells that releases lost and gained, in as few sentences as say exactly who they are."""
+"""What releases lost and gained, with the moves that are alike folded into one sentence."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,9 +15,10 @@ _CHANGES: Schema = {
     **dict.fromkeys(["project", "version", "previous", "change", "text"], pl.String),
     "cells": pl.Int64,
     "intended": pl.Boolean,  # Requires-Python says so
-    **AXES,  # each one that all its cells share
+    **AXES,  # null where its cells differ
 }
-_MOVES = ["lost", "narrowed", "gained", "widened"]
+LOSSES = ["lost", "narrowed"]
+_MOVES = [*LOSSES, "gained", "widened"]
 
 
 def changes(moves: pl.DataFrame) -> pl.DataFrame:
@@ -27,9 +28,10 @@ def changes(moves: pl.DataFrame) -> pl.DataFrame:
         first = own[0]
         shared = {axis: first[axis] for axis in AXES if all(m[axis] == first[axis] for m in own)}
         rows.append({
-            **{name: first[name] for name in ("project", "version")},
+            "project": first["project"],
+            "version": first["version"],
             "previous": first["before"],
-            "change": "lost" if first["move"] in _MOVES[:2] else "gained",
+            "change": "lost" if first["move"] in LOSSES else "gained",
             "text": text,
             "cells": len(own),
             "intended": first["requires_python"] is not None,
@@ -40,6 +42,12 @@ def changes(moves: pl.DataFrame) -> pl.DataFrame:
 
 def sentences(moves: pl.DataFrame) -> Iterator[tuple[str, list[Move]]]:
     """Each sentence, with the moves that it tells of."""
+    for clause, own in clauses(moves):
+        yield f"{clause[0].upper()}{clause[1:]}.", own
+
+
+def clauses(moves: pl.DataFrame) -> Iterator[tuple[str, list[Move]]]:
+    """The same, without the capital letter and the full stop."""
     ordered = moves.sort(
         pl.struct("project", "version").rle_id(),
         pl.col("requires_python").is_not_null() & (pl.col("move") == "lost"),
@@ -50,17 +58,19 @@ def sentences(moves: pl.DataFrame) -> Iterator[tuple[str, list[Move]]]:
     groups = defaultdict(list)
     for move in ordered.to_dicts():
         floor = move["floor"] if move["floor_before"] else None
-        # A pure wheel's going is news of another kind than a platform's.
-        how = (*move["extent"], move["os"] == "any" and "os" in move["extent"])
-        groups[
-            move["project"], move["version"], move["move"], floor, move["requires_python"], how
-        ].append(move)
+        kind = (move["move"], floor, move["requires_python"], _is_pure_wheel(move), *move["extent"])
+        groups[move["project"], move["version"], kind].append(move)
     for group in groups.values():
         yield from _by_pythons(group)
 
 
+def _is_pure_wheel(move: Move) -> bool:
+    """Whether the move is that a pure wheel came or went, while the compiled ones did not."""
+    return move["os"] == "any" and "os" in move["extent"]
+
+
 def _by_pythons(moves: list[Move]) -> Iterator[tuple[str, list[Move]]]:
-    """The platforms and builds that moved for the same Pythons share a sentence."""
+    """The platforms and builds that moved for the same Pythons share a clause."""
     extent = moves[0]["extent"]
     places = defaultdict(list)
     for move in moves:
@@ -71,11 +81,11 @@ def _by_pythons(moves: list[Move]) -> Iterator[tuple[str, list[Move]]]:
     for pythons, names in alike.items():
         where = listing(sorted((name for name in names if name), key=natural), 8)
         own = [move for name in names for move in places[name]]
-        yield _sentence(" on ".join(filter(None, [pythons, where])), own), own
+        yield _clause(" on ".join(filter(None, [pythons, where])), own), own
 
 
 def _place(move: Move) -> str:
-    """'Intel macOS', 'Linux musl with CUDA 11.8': the move's extent, apart from its Python."""
+    """'Intel macOS', 'Linux musl with CUDA 11.8': whom a move affects, apart from the Python."""
     named = {axis: move[axis] for axis in move["extent"]}
     system = named.get("platform") or cell_label({a: named.get(a) for a in ("os", "libc")})
     build = cell_label({axis: named.get(axis) for axis in BUILD})
@@ -91,29 +101,31 @@ def _pythons(moves: list[Move]) -> str:
     kinds = defaultdict(set)
     for move in moves:
         major, minor = move["python"].removesuffix("t").split(".")
-        kinds[move["implementation"], major, move["python"][-1] == "t"].add(int(minor))
+        flag = "t" if move["python"].endswith("t") else ""
+        kinds[move["implementation"], major, flag].add(int(minor))
     said = []
-    for (implementation, major, threaded), minors in sorted(kinds.items()):
-        numbers = [f"{major}.{minor}{'t' * threaded}" for minor in sorted(minors)]
-        if max(minors) - min(minors) + 1 == len(minors) > 2:
+    for (implementation, major, flag), minors in sorted(kinds.items()):
+        numbers = [f"{major}.{minor}{flag}" for minor in sorted(minors)]
+        consecutive = max(minors) - min(minors) + 1 == len(minors)
+        if consecutive and len(minors) > 2:
             numbers = [f"{numbers[0]} to {numbers[-1]}"]
         name = value_label("implementation", implementation).replace("CPython", "Python")
         said += [f"{name} {numbers[0]}", *numbers[1:]]
     return listing(said, 12)
 
 
-def _sentence(who: str, moves: list[Move]) -> str:
+def _clause(who: str, moves: list[Move]) -> str:
     first = moves[0]
     if first["move"] in ("narrowed", "widened"):
+        wheels = f"the wheels for {who}" if who else "the wheels"
         before = listing(sorted({move["floor_before"] for move in moves}, key=natural))
-        return f"The wheels{' for ' * bool(who)}{who} now need {first['floor']}, not {before}."
-    if first["os"] == "any" and "os" in first["extent"]:
+        return f"{wheels} now need {first['floor']}, not {before}"
+    if _is_pure_wheel(first):
         whose = f" for {_pythons(moves)}" if "python" in first["extent"] else ""
         fate = "gone, so no other platform gets a wheel" if first["move"] == "lost" else "new"
-        return f"The pure-Python fallback wheel{whose} is {fate}."
+        return f"the pure-Python fallback wheel{whose} is {fate}"
     if first["move"] == "gained":
-        return f"There are now wheels for {who}."
-    if first["requires_python"]:
-        specifier = first["requires_python"]
-        return f"Requires-Python is now {specifier}, which leaves out {_pythons(moves)}."
-    return f"There is no longer a wheel for {who}." if who else "There are no wheels any more."
+        return f"there are now wheels for {who}"
+    if specifier := first["requires_python"]:
+        return f"Requires-Python is now {specifier}, which leaves out {_pythons(moves)}"
+    return f"there is no longer a wheel for {who}" if who else "there are no wheels any more"

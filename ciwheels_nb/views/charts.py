@@ -3,6 +3,8 @@
 import textwrap
 import tomllib
 from importlib.resources import files
+from itertools import cycle
+from math import ceil
 from typing import Any
 
 import altair as alt
@@ -18,7 +20,7 @@ _INK, _GREY, _BLANK = "#1f2328", "#8c8c8c", "#f6f6f6"
 _WIDTH = 760  # pixels, which a notebook's output has room for
 _LETTER = 6.2  # about how many pixels a letter takes
 _BARE: dict[str, Any] = {"title": None, "ticks": False, "domain": False, "labelPadding": 5}
-_TWO_LINES = "split(datum.label, '\\n')"
+_DEFAULTS = {"panel": "", "text": "", "tip": "", "inferred": False, "limit": None}
 _SCALES = {"bytes": (1e6, "MB"), "seconds": (60, "minutes")}
 
 
@@ -26,7 +28,9 @@ def draw(block: Chart) -> Any:
     """The block as an altair chart, in which a click selects a mark's `row` as `pick`."""
     builder = {Grid: _grid, Bars: _bars, Lines: _lines}[type(block)]
     pick = alt.selection_point(name="pick", fields=["row"], toggle=False)
-    chart = builder(block, block.marks().with_row_index("row"), pick)
+    marks = block.marks().with_row_index("row")
+    defaults = {name: pl.lit(value) for name, value in _DEFAULTS.items() if name not in marks}
+    chart = builder(block, marks.with_columns(**defaults), pick)
     title = alt.Title(textwrap.wrap(printable(block.title), 100), subtitle=block.subtitle)
     text = {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 11, "labelLimit": 420}
     # A chart carries its own background, so that its PNG reads in light and dark themes.
@@ -43,29 +47,28 @@ def draw(block: Chart) -> Any:
 
 
 def _grid(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
-    marks = _with_defaults(marks, panel="", text="", tip="", inferred=False)
     xs, ys, panels = (_in_order(marks[name]) for name in ("x", "y", "panel"))
     marks, colour = _painted(marks, counted=block.unit == "cells")
-    # A panel has a square for every row and column, so that the gaps show.
     margin = _LETTER * max(map(len, ys)) + 10
-    wanted = _LETTER * max(len(word) for x in xs for word in x.split(" ")) + 8
-    step = max(11, min(max(wanted, 36), (_WIDTH - margin) // len(xs)))
-    # Each word gets a line of its own, and the lines run down from where the label starts.
+    label_width = _LETTER * max(len(word) for x in xs for word in x.split(" ")) + 8
+    step = max(11, min(max(label_width, 36), (_WIDTH - margin) // len(xs)))
+    # Each word of a label gets a line. Vega adds lines downwards, so the padding makes room.
     above: dict[str, Any] = _BARE | {"labelPadding": 5 + 13 * max(x.count(" ") for x in xs)}
     x_axis = alt.Axis(orient="top", labelAngle=0, labelExpr="split(datum.label, ' ')", **above)
-    if step < wanted:
+    if step < label_width:
         x_axis = alt.Axis(orient="top", labelAngle=-55, **_BARE)
+    # Fixed domains give every panel all the rows and columns, so that its gaps show.
     base = alt.Chart().encode(
         alt.X("x:N", scale=alt.Scale(domain=xs), axis=x_axis),
         alt.Y("y:N", scale=alt.Scale(domain=ys), axis=alt.Axis(**_BARE)),
     )
     squares = base.mark_rect(stroke="white", strokeWidth=2, cornerRadius=4).encode(fill=colour)
-    beside = 7 if marks["text"].str.len_chars().max() else 0
+    # A square with both a shape and a text shows them side by side.
     shapes = base.transform_filter("datum.mark").mark_point(
         size=min(80, step * 3), strokeWidth=1.7, strokeCap="round", opacity=1, aria=False,
-        xOffset=alt.ExprRef(f"datum.text ? -{beside} : 0"),
+        xOffset=alt.ExprRef("datum.text ? -7 : 0"),
     )  # fmt: skip
-    texts = base.mark_text(fontSize=10, aria=False, dx=alt.ExprRef(f"datum.mark ? {beside} : 0"))
+    texts = base.mark_text(fontSize=10, aria=False, dx=alt.ExprRef("datum.mark ? 7 : 0"))
     # On top, so that a click on a square's shape is a click on the square.
     targets = base.mark_rect(fill="transparent", stroke=_INK, cursor="pointer", aria=False).encode(
         strokeWidth=alt.when(pick, empty=False).then(alt.value(2)).otherwise(alt.value(0)),
@@ -86,15 +89,17 @@ def _grid(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
 
 
 def _bars(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
-    marks, colour = _painted(_with_defaults(marks, state="usual", tip=""))
+    if "state" not in marks:
+        marks = marks.with_columns(state=pl.lit("usual"))
+    marks, colour = _painted(marks)
     total = pl.sum("value").over("label")
     marks = marks.with_columns(
         pl.col("label").map_elements(_wrapped, pl.String), total=total, end=total.clip(0)
     )
     marks = marks.with_columns(text=pl.Series([number(block.unit, n) for n in marks["total"]]))
     tall = marks["label"].str.contains("\n").any()
-    up = alt.ExprRef("indexof(datum.label, '\\n') < 0 ? 0 : -6")
-    axis = alt.Axis(labelExpr=_TWO_LINES, labelOffset=up, **_BARE)
+    centred = alt.ExprRef("indexof(datum.label, '\\n') < 0 ? 0 : -6")
+    axis = alt.Axis(labelExpr="split(datum.label, '\\n')", labelOffset=centred, **_BARE)
     y = alt.Y("label:N", sort=marks["label"].unique(maintain_order=True).to_list(), axis=axis)
     bars = (
         alt.Chart()
@@ -114,14 +119,16 @@ def _bars(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
 
 def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
     """Colour goes by `state` where the marks have one, and otherwise by series."""
-    by_state = "state" in marks.columns
-    marks = _with_defaults(marks, panel="", tip="", limit=None, state=pl.col("series"))
+    by_state = "state" in marks
+    if not by_state:
+        marks = marks.with_columns(state="series")
     panels, xs = _in_order(marks["panel"]), _in_order(marks["x"])
     marks, colour = _painted(marks)
     divisor, unit = _SCALES.get(block.unit, (1, block.unit))
     marks = marks.with_columns(pl.col("value", "limit").cast(float) / divisor)
     width = 640 if len(panels) == 1 else 320
-    labels = xs[:: -(len(xs) * 16 // width + 1)][::-1]  # a label needs 16 pixels
+    every = len(xs) * 16 // width + 1  # a label needs 16 pixels
+    labels = xs[(len(xs) - 1) % every :: every]  # the newest always has one
     x_axis = alt.Axis(values=labels, labelAngle=-55, labelLimit=90, title=None)
     base = alt.Chart().encode(
         alt.X("x:O", scale=alt.Scale(domain=xs, type="point"), axis=x_axis),
@@ -132,15 +139,10 @@ def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
     points = base.mark_point(strokeWidth=0, opacity=0.9, cursor="pointer").encode(
         fill=colour, size=alt.condition(usual, alt.value(22), alt.value(90)), tooltip="tip:N"
     )
+    limit = alt.Chart().transform_filter("datum.limit").encode(y="max(limit):Q")
     layers = alt.layer(
-        alt.Chart()
-        .transform_filter("datum.limit")
-        .mark_rule(strokeDash=[5, 3])
-        .encode(y="max(limit):Q"),
-        alt.Chart()
-        .transform_filter("datum.limit")
-        .mark_text(text="limit", x=2, dy=-6, align="left", color=_INK)
-        .encode(y="max(limit):Q"),
+        limit.mark_rule(strokeDash=[5, 3]),
+        limit.mark_text(text="limit", x=2, dy=-6, align="left", color=_INK),
         base.mark_line(strokeWidth=1.2).encode(detail="series:N", stroke=stroke),
         points.add_params(pick),
         data=_plain(
@@ -155,64 +157,55 @@ def _lines(block: Chart, marks: pl.DataFrame, pick: Any) -> Any:
 
 
 def _in_panels(layers: Any, panels: list[str], room: int) -> Any:
-    """Side by side, in as few rows as fit, all equally full."""
+    """The panels side by side, at most `room` to a row, and the rows equally full."""
     if panels == [""]:
         return layers
-    rows = -(-len(panels) // max(room, 1))
+    rows = ceil(len(panels) / max(room, 1))
     facet = alt.Facet("panel:N", sort=panels, header=alt.Header(labelPadding=3))
-    chart = layers.facet(facet, columns=-(-len(panels) // rows), spacing=14)
+    chart = layers.facet(facet, columns=ceil(len(panels) / rows), spacing=14)
     return chart.resolve_axis(x="independent")
 
 
 def _painted(marks: pl.DataFrame, *, counted: bool = False) -> tuple[pl.DataFrame, Any]:
     """The marks with their legend's words (`says`), `mark` and `ink`; and the colour channel."""
-    marks = _with_defaults(marks, inferred=False).with_columns(pl.col("state").cast(str))
+    marks = marks.with_columns(pl.col("state").cast(str))
     states = _PALETTE["states"]
-    own = sorted(set(marks["state"]) - states.keys(), key=natural)
+    others = sorted(set(marks["state"]) - states.keys(), key=natural)
     styles = states | {
-        name: {"fill": fill} for name, fill in zip(own, _PALETTE["series"] * len(own), strict=False)
+        name: {"fill": fill} for name, fill in zip(others, cycle(_PALETTE["series"]))
     }
-    places = list(styles)
     rows = []
     for state, inferred, count in marks.group_by("state", "inferred").len().rows():
         style = styles[state]
-        says = style.get("says", state) + " (inferred)" * inferred
-        ink = (style["fill"] if inferred else "white") if style.get("dark") else _INK
+        says, fill, ink = style.get("says", state), style["fill"], "white"
+        if inferred:  # pale, by a fill that is mostly transparent
+            says, fill, ink = f"{says} (inferred)", f"{fill}44", fill
         rows.append({
             "state": state,
             "inferred": inferred,
-            "place": 2 * places.index(state) + inferred,
+            "place": 2 * list(styles).index(state) + inferred,
             "says": f"{count:,} {says}" if counted else says,
-            "fill": style["fill"] + "44" * inferred,  # an inference is pale
-            "ink": ink,
+            "fill": fill,
+            "ink": ink if style.get("dark") else _INK,
             "mark": _PALETTE["marks"].get(style.get("mark"), ""),
         })  # fmt: skip
     legend = _plain(pl.DataFrame(rows)).sort("place")
     scale = alt.Scale(domain=legend["says"].to_list(), range=legend["fill"].to_list())
-    shown = (
-        alt.Legend(symbolType="square", symbolSize=160, symbolStrokeWidth=0)
-        if set(legend["state"]) != {"usual"}
-        else None
-    )
+    key = alt.Legend(symbolType="square", symbolSize=160, symbolStrokeWidth=0)
+    shown = None if set(legend["state"]) == {"usual"} else key
     painted = _plain(marks).join(legend, on=["state", "inferred"], maintain_order="left")
     return painted, alt.Fill("says:N", scale=scale, legend=shown)
 
 
-def _with_defaults(marks: pl.DataFrame, **defaults: Any) -> pl.DataFrame:
-    missing = {name: value for name, value in defaults.items() if name not in marks.columns}
-    return marks.with_columns(
-        **{name: pl.lit(v) if isinstance(v, str) else v for name, v in missing.items()}
-    )
-
-
 def _in_order(labels: pl.Series) -> list[str]:
+    """The distinct labels: text in natural order, and an Enum or numbers in their own."""
     distinct = labels.unique().sort()
     texts = _plain(distinct.to_frame()).to_series().to_list()
     return sorted(texts, key=natural) if labels.dtype == pl.String else texts
 
 
 def _plain(marks: pl.DataFrame) -> pl.DataFrame:
-    """Labels as text. Vega takes "constructor" for a part of a JavaScript object, and fails."""
+    """Labels as text. Vega fails on the label "constructor", which every JavaScript object has."""
     marks = marks.with_columns(pl.selectors.matches("^(x|y|panel)$").cast(str))
     return marks.with_columns(
         pl.col(pl.String).str.replace("^constructor$", "constructor\N{NO-BREAK SPACE}")
@@ -220,6 +213,6 @@ def _plain(marks: pl.DataFrame) -> pl.DataFrame:
 
 
 def _wrapped(label: str) -> str:
-    """On at most two lines. The end of a name is what tells it from its neighbours."""
+    """On at most two lines. A longer name keeps its end, where names usually differ."""
     lines = textwrap.wrap(label, 52)
     return "\n".join(lines if len(lines) <= 2 else [lines[0], "…" + label[-51:]])

@@ -13,26 +13,29 @@ from ..analysis.contents import gpus
 from ..analysis.grids import grids
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
-from ..domain.labels import DIMENSIONS, cell_label, cell_labels
+from ..domain.labels import DIMENSIONS, PYTHON, cell_label, cell_labels, naturally
 from ..domain.schema import AXES
 from ..domain.tables import Tables
 from ..domain.wheels import of_version
-from ..domain.words import count, listing, natural, shorten
+from ..domain.words import count, listing, shorten
 from . import cell_text, heatmap
-from .blocks import Bars, Block, Bullets, Code, Grid, Heading, Note, Table, Text
-from .changes import changes
+from .blocks import Bars, Block, Bullets, Grid, Heading, Note, Table, Text
+from .changes import LOSSES, changes, clauses
 from .gpus import gpu_blocks, runs_on
 from .phrases import ONE_AT_A_TIME, pull_sentences
 from .reasons import reasons
 from .view import Point, View, notes
 
 _COLUMNS = (*AXES, "state", "stage", "inferred", "reason", "jobs", "files", "floor", "doubled")
-_MOST_RUNS, _MOST_RELEASES, _MOST_LINES, _MOST_SQUARES = 30, 16, 10, 1500
+_MOST_RUNS, _MOST_LINES, _MOST_SQUARES = 30, 10, 1500
 _STATE = pl.col("state")
-_GAP = ~_STATE.is_in(["published", "passed", "built", "declared", "running", "unknown"])
+_UNDECIDED = _STATE.is_in(["running", "unknown"])
+_GAP = ~_UNDECIDED & ~_STATE.is_in(["published", "passed", "built", "declared"])
+_HAS_FILES = pl.col("files").list.len() > 0
 _TIES = {
-    "assumed": "Nothing here names {}, so those wheels may come from another build.",
-    "left out": "The loaded run is left out, since it was not the run for {}.",
+    "assumed": "Nothing here names {project} {version}, so its wheels may be another build's.",
+    "left out": "The loaded run is left out, since it was not the run for {project} {version}.",
+    "apart": "Nothing ties this run to that release. Choose a version to see its cells.",
 }
 
 
@@ -58,27 +61,30 @@ class Coverage(View):
 
     def __post_init__(self) -> None:
         if set(heatmap.axes_of(self.x)) & set(heatmap.axes_of(self.y)):
-            raise CiwheelsError(f"x and y are both {self.x}. Give two axes, or leave one out.")
+            raise CiwheelsError(f"x={self.x} and y={self.y} overlap. Change one, or leave it out.")
         self._all = Releases(self.tables)
-        self._releases = self._shown(self._all.releases)
+        self._selected = select.shown_rows(self._all.releases, self.tables.selection)
+        # A project that lacks the version asked for has no part in the answer.
+        self._releases = select.among(
+            self._selected, "project", current(self._selected, self.version)
+        )
         self._grids = grids(self._all.tables, self._releases, self.version)
+        self._has_grid = pl.col("version").is_in(self._grids["version"].implode())
+        # With exactly one grid the view is a heatmap. Otherwise this is empty, for an overview.
         self._grid = self._grids.row(0, named=True) if self._grids.height == 1 else {}
-
-    def _shown(self, answer: pl.DataFrame) -> pl.DataFrame:
-        return select.shown_rows(answer, self.tables.selection)
 
     def _cells_of(self, chosen: pl.DataFrame) -> pl.DataFrame:
         found = cells.shown(cells.facts(self._all, chosen), self.tables)
         found = found.join(chosen.select("grid", "version", "tie", subject="name"), on="grid")
         return found.with_columns(reason=reasons(found, self._all.tables)).sort(
             "grid",
-            *(_naturally(found[axis]) for axes in DIMENSIONS.values() for axis in axes),
+            *(naturally(found[axis]) for axes in DIMENSIONS.values() for axis in axes),
             nulls_last=True,
         )
 
     @cached_property
     def _newest_grids(self) -> pl.DataFrame:
-        """Those that are drawn and worded: every release and workflow, and the newest runs."""
+        """For the headline and the chart: every release and workflow, and the newest runs."""
         run = pl.col("kind") == "run"
         return self._grids.filter(~run | (run.cum_sum() <= _MOST_RUNS))
 
@@ -103,11 +109,11 @@ class Coverage(View):
 
     @cached_property
     def _moves(self) -> pl.DataFrame:
-        """The newest release first. A pre-release is news only while it is the one shown."""
-        shown = pl.col("version").is_in(self._grids["version"].implode())
-        news = self._releases.filter(pl.any_horizontal("final", "local", shown))
-        news = news.sort("project", "order", descending=[False, True]).select(RELEASE)
-        return news.join(self._shown(self._all.moves), on=RELEASE, maintain_order="left")
+        """The newest release first. A pre-release counts only while it is the one shown."""
+        listed = self._releases.filter(pl.any_horizontal("final", "local", self._has_grid))
+        listed = listed.sort("project", "order", descending=[False, True]).select(RELEASE)
+        moves = select.shown_rows(self._all.moves, self.tables.selection)
+        return listed.join(moves, on=RELEASE, maintain_order="left")
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -118,8 +124,9 @@ class Coverage(View):
     def gpus(self) -> pl.DataFrame:
         """How each inspected CUDA wheel runs on each GPU: the shown release's, or the newest's."""
         wheels = select.among(self.tables.wheels, "sha256", self.tables.gpu_code)
-        shown = pl.col("version").is_in(self._grids["version"].implode())
-        inspected = self._releases.join(wheels, on=RELEASE, how="semi").sort(shown, "order")
+        inspected = self._releases.join(wheels, on=RELEASE, how="semi").sort(
+            self._has_grid, "order"
+        )
         wheels = wheels.join(inspected.unique("project", keep="last"), on=RELEASE, how="semi")
         code = select.among(self.tables.gpu_code, "sha256", wheels)
         files = wheels.select(*RELEASE, "filename", *AXES, "sha256").unique().sort(pl.all())
@@ -134,7 +141,16 @@ class Coverage(View):
     @property
     def include(self) -> str:
         """The missing cells of one run or release, as a YAML list of their axes."""
-        rows = self._missing.with_columns(
+        # Without a release to go by, a declared cell is in the matrix already.
+        unbuilt = (
+            pl.col("version").is_not_null()
+            & (pl.col("stage").fill_null("declared") == "declared")
+            & ~(_UNDECIDED | (_STATE == "passed"))
+        )
+        missing = self._cells.filter(
+            pl.col("hole") | unbuilt, pl.col("os").ne_missing("any"), bool(self._grid)
+        )
+        rows = missing.with_columns(
             pl.col("implementation").replace("cpython", None),
             pl.col("accelerator").replace("plain", None),
         )
@@ -143,15 +159,6 @@ class Coverage(View):
             for row in rows.select(*AXES).to_dicts()
         )
         return "".join(f"- {{ {entry} }}\n" for entry in entries)
-
-    @property
-    def _missing(self) -> pl.DataFrame:
-        """Without a release to go by, a declared cell is in the matrix already."""
-        unbuilt = pl.col("version").is_not_null() & (
-            pl.col("stage").fill_null("declared") == "declared"
-        )
-        lacking = pl.col("hole") | (unbuilt & ~_STATE.is_in(["unknown", "passed", "running"]))
-        return self._cells.filter(lacking, pl.col("os").ne_missing("any"), bool(self._grid))
 
     def pick(
         self, version: str, python: str, platform: str, project: str | None = None, **axes: Any
@@ -166,9 +173,8 @@ class Coverage(View):
         'torchdata-0.8.0-cp311-cp311-macosx_11_0_arm64.whl'
         """
         tables = select.select(self.tables, {"project": project})
-        projects = current(Releases(tables).releases if project else self._releases, version)[
-            "project"
-        ]
+        releases = Releases(tables).releases if project else self._selected
+        projects = current(releases, version)["project"]
         if len(projects) > 1:
             raise CiwheelsError(f"{listing(projects)} each have a {version}. Give project=.")
         if "+" in version:
@@ -181,15 +187,17 @@ class Coverage(View):
         return {"x": axes, "y": axes, "version": versions} if self._grid else {}
 
     def sentences(self) -> Iterator[str]:
-        grid, found = self._grid, self._cells
-        if self._grids.is_empty():
-            yield from [*pull_sentences(self.tables.pulls)] or [
-                "No run, workflow or release is loaded."
-            ]
-            return
-        if not grid:
+        if self._grid:
+            yield from self._of_one_grid()
+        elif self._grids.height:
             yield from self._of_many_grids()
-            return
+        elif self.tables.pulls.height:
+            yield from pull_sentences(self.tables.pulls)
+        else:
+            yield "No run, workflow or release is loaded."
+
+    def _of_one_grid(self) -> Iterator[str]:
+        grid, found = self._grid, self._cells
         if grid["kind"] == "release":
             yield self._of_release()
         elif found.height:
@@ -204,11 +212,10 @@ class Coverage(View):
         if (holes := found.filter("hole")).height:
             yield f"It has {count(holes.height, 'hole')}: {cell_text.examples(holes)}."
         yield cell_text.untested(found, whole=grid["complete"] or self.tables.declared.height > 0)
-        if waiting := self.tables.matrices.filter(
-            started=False, run_key=grid["run_key"] or 0
-        ).height:
+        matrices = select.among(self.tables.matrices, "run_key", self._grids)
+        if waiting := matrices.filter(started=False).height:
             yield f"{count(waiting, 'more matrix', 'more matrices')} never started."
-        yield runs_on(_by_build(self.gpus.filter(version=grid["version"] or "")))
+        yield runs_on(_by_build(self.gpus.filter(self._has_grid)))
 
     def _of_many_grids(self) -> Iterator[str]:
         shown, found = self._newest_grids, self._cells
@@ -216,97 +223,89 @@ class Coverage(View):
         among = listing(count(number, kind) for kind, number in kinds)
         if shown.height < self._grids.height:
             among = f"the newest {among} ({self._grids.height:,} are loaded)"
-        served = found.filter(pl.col("files").list.len() > 0)
-        bare = shown.filter(kind="release").join(served, on="grid", how="anti")["name"]
+        releases = shown.filter(kind="release")
+        bare = releases.join(found.filter(_HAS_FILES), on="grid", how="anti")["name"]
         gaps = select.among(shown, "grid", found.filter(_GAP))["name"]
         if len(bare):
-            whose = " for this selection" if self.tables.selection else ""
-            yield f"Of {among}, {count(len(bare), 'has', 'have')} no wheel{whose}: {listing(bare)}."
+            have = count(len(bare), "has", "have")
+            yield f"Of {among}, {have} no wheel{self._for_selection}: {listing(bare)}."
         if len(gaps):
             yield f"Of {among}, {count(len(gaps), 'has', 'have')} gaps: {listing(gaps, 4)}."
         elif found.is_empty():
             yield f"Of {among}, none names a Python, a platform or an accelerator."
-        elif not len(bare):
-            unknown = found.filter(state="unknown").height
-            but = f", though {count(unknown, 'cell is', 'cells are')} unknown" if unknown else ""
+        elif bare.is_empty():
+            undecided = found.filter(_UNDECIDED)
+            but = f" so far ({cell_text.tally(undecided)})" if undecided.height else ""
             yield f"Of {among}, none shows a gap{but}."
 
+    @property
+    def _for_selection(self) -> str:
+        return " for this selection" if self.tables.selection.keys() & AXES.keys() else ""
+
     def _of_release(self) -> str:
-        name, served = self._grid["name"], self._cells.filter(pl.col("files").list.len() > 0)
-        whose = " for this selection" if self.tables.selection.keys() & AXES.keys() else ""
-        wheels = of_version(self.tables.wheels, self._grid["version"])
+        name, whose = self._grid["name"], self._for_selection
+        served = self._cells.filter(_HAS_FILES)
         if served.is_empty():
             return f"{name} has no wheels{whose}."
         if served["os"].fill_null("any").eq("any").all():
             return f"{name} has only a pure-Python wheel{whose}, which serves every platform."
+        wheels = of_version(self.tables.wheels, self._grid["version"])
         number = count(wheels.select("filename", *AXES).n_unique(), "wheel")
-        unsent = served.filter(stage="built").height
-        fate = (
-            ", not yet published"
-            if unsent == served.height
-            else ", some never uploaded" * bool(unsent)
-        )
-        return f"{name} has {number}{whose}{cell_text.shape(served)}{fate}."
+        said = f"{name} has {number}{whose}{cell_text.shape(served)}"
+        if "published" not in served["stage"]:
+            return f"{said}, not yet published."
+        return f"{said}, some never uploaded." if "built" in served["stage"] else f"{said}."
 
     def _of_losses(self) -> str:
-        project, version = self._grid["project"], self._grid["version"]
-        before = self._releases.filter(project=project, version=version)["before"][0]
-        lost = self.changes.filter(project=project, version=version, change="lost")["text"]
-        if lost.is_empty():
-            return (
-                f"No one{' selected' * bool(self.tables.selection)} lost a wheel since {before}."
-                if before
-                else ""
-            )
-        said = [
-            text[0].lower() + text[1:-1] if text.startswith("The") else text[:-1]
-            for text in lost[:2]
-        ]
-        more = [f"and {count(len(lost) - 2, 'more loss', 'more losses')}"] * (len(lost) > 2)
-        return f"Since {before}, {'; '.join(said + more)}."
+        before = self._releases.filter(self._has_grid)["before"][0]
+        if not before:
+            return ""
+        lost = self._moves.filter(self._has_grid, pl.col("move").is_in(LOSSES))
+        said = [clause for clause, _ in clauses(lost)]
+        if not said:
+            return f"No one lost a wheel{self._for_selection} since {before}."
+        if len(said) > 2:
+            said[2:] = [f"and {count(len(said) - 2, 'more loss', 'more losses')}"]
+        return f"Since {before}, {'; '.join(said)}."
 
     def blocks(self) -> Iterator[Block]:
         if self._grids.is_empty():
             yield Note(
                 "Load a run's page or URL, a workflow file, `pypi:PROJECT` or a folder of wheels."
             )
-        elif self._grid:
-            yield from self._one_grid()
         else:
-            if self._cells.height:
-                yield Bars("Cells by state", self._by_state, ["subject"])
-            yield from (
-                Table(cell_text.overview(self._newest_grids, self._cells), most=40),
-                Note(ONE_AT_A_TIME),
-            )
-        if self._grids.height:
+            yield from self._one_grid() if self._grid else self._overview()
             yield from map(Text, pull_sentences(self.tables.pulls.head(_MOST_LINES)))
         own = pl.col("run_key").is_null() | (pl.col("run_key") == pl.lit(self._grid.get("run_key")))
         yield from notes(self.tables, own)
 
-    def _by_state(self) -> pl.DataFrame:
-        counts = self._cells.group_by("subject", "state", "inferred", maintain_order=True).len(
-            "value"
-        )
-        return counts.with_columns(label="subject", tip=pl.format("{} {}", "value", "state"))
+    def _overview(self) -> Iterator[Block]:
+        groups = self._cells.group_by("subject", "state", "inferred", maintain_order=True)
+        if self._cells.height:
+            bars = groups.len("value").with_columns(
+                label="subject", tip=pl.format("{} {}", "value", "state")
+            )
+            yield Bars("Cells by state", lambda: bars, ["subject"])
+        yield Table(cell_text.overview(self._newest_grids, self._cells), most=40)
+        yield Note(ONE_AT_A_TIME)
 
     def _one_grid(self) -> Iterator[Block]:
         grid, found = self._grid, self._cells
         if found.height:
-            release = f"{grid['project']} {grid['version']}" if grid["version"] else grid["name"]
-            title = " and ".join(dict.fromkeys([grid["name"], release]))
+            title = grid["name"]
+            if grid["version"] and grid["kind"] != "release":
+                title += f" and {grid['project']} {grid['version']}"
             cut = f"The first {_MOST_SQUARES:,} cells." if found.height > _MOST_SQUARES else ""
             yield Grid(title, self._squares, list(AXES), cut, "cells")
             yield Bullets(cell_text.grouped_reasons(found))
             yield Table(cell_text.in_words(found), "Cells")
-        if 0 < self._missing.height <= _MOST_LINES:
-            yield from (Heading("The missing cells"), Code(self.include, "yaml"))
         if grid["tie"] == "apart":
             release = Coverage(select.without_runs(self.tables))
-            yield from (Heading("The newest release"), Text(release.headline), *release._history())
-            yield Note("Nothing ties this run to that release. Choose a version to see its cells.")
+            yield Heading("The newest release")
+            yield Text(release.headline)
+            yield from release._gpus_and_changes()
         elif grid["version"]:
-            yield from self._history()
+            yield from self._gpus_and_changes()
         yield from map(Note, self._open_questions())
 
     def _squares(self) -> pl.DataFrame:
@@ -317,51 +316,20 @@ class Coverage(View):
         text = pl.when(jobs > 1).then(pl.format("×{}", jobs)).otherwise(pl.lit(""))
         return heatmap.squares(shown.with_columns(tip=tip, text=text), self.x, self.y)
 
-    def _history(self) -> Iterator[Block]:
+    def _gpus_and_changes(self) -> Iterator[Block]:
         """The GPUs of the release, and how it and the ones before it changed."""
         if self.gpus.height:
             title = "The GPUs that {} {} runs on".format(*self.gpus.select(RELEASE).row(0))
             yield from gpu_blocks(_by_build(self.gpus), title)
-        order = pl.col("order").filter(version=self._grid["version"]).max()
-        up_to_now = self._releases.filter(pl.col("order") <= order, project=self._grid["project"])
+        order = pl.col("order")
+        up_to_now = self._releases.filter(order <= order.filter(self._has_grid).max())
         recent = select.among(self.changes, "version", up_to_now)
-        if recent.height:
-            shown = select.among(up_to_now, "version", recent).tail(_MOST_RELEASES)
-            yield Grid(
-                f"{self._grid['project']}: the releases that changed coverage",
-                lambda: self._release_squares(shown),
-                ["frame", "version"],
-                "The number of Pythons and builds that get a wheel.",
-            )
-            yield Table(
-                recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES
-            )
-
-    def _release_squares(self, shown: pl.DataFrame) -> pl.DataFrame:
-        versions = list(dict.fromkeys([shown["before"][0], *shown["version"]]))
-        served = self._shown(self._all.served).filter(project=self._grid["project"])
-        # A Python that comes or goes on every platform is routine, and is not marked.
-        moves = self._moves.filter(
-            pl.col("extent") != list(DIMENSIONS["python"]), pl.col("move") != "widened"
-        )
-        rows = pl.concat([served, moves], how="diagonal").filter(pl.col("version").is_in(versions))
-        down = "accelerator" if rows["accelerator_version"].n_unique() > 2 else "platform"
-        worst = pl.col("move").cast(pl.Enum(["lost", "narrowed", "gained"])).min().cast(str)
-        return (
-            rows.group_by("version", y=cell_labels(rows, DIMENSIONS[down], "plain"))
-            .agg(state=worst.fill_null("kept"), text=pl.col("filename").count().cast(str))
-            .with_columns(
-                x=pl.col("version").cast(pl.Enum(versions)),
-                tip=pl.format("{} in {}", "y", "version"),
-                frame=pl.lit("changes"),
-            )
-            .sort("x", "y")
-        )
+        yield Table(recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES)
 
     def _open_questions(self) -> Iterator[str]:
         grid, found = self._grid, self._cells
         if grid["tie"] in _TIES:
-            yield _TIES[grid["tie"]].format(f"{grid['project']} {grid['version']}")
+            yield _TIES[grid["tie"]].format(**grid)
         if (doubled := found.filter("doubled")).height:
             which = cell_text.examples(doubled)
             yield f"Several jobs or artifacts seem to be for one wheel: {which}."
@@ -374,27 +342,21 @@ class Coverage(View):
 
     def detail(self, point: Point) -> Iterator[Block]:
         rows = self.rows(point)
-        if "frame" in point or rows.height != 1:
-            yield Table(rows.drop(*AXES) if "frame" in point else cell_text.in_words(rows))
-            return
-        cell = rows.row(0, named=True)
-        yield Heading(f"{cell_label(cell)}: {cell['state']}{' (inferred)' * cell['inferred']}")
-        said = [cell["reason"], cell["floor"] and f"It needs {cell['floor']} or later."]
-        yield Bullets(
-            [*filter(None, said), *(f"`{name}`" for name in cell["jobs"] + cell["files"])]
-        )
-
-
-def _naturally(values: pl.Series) -> pl.Expr:
-    """A sort key that puts 3.9 before 3.10."""
-    return pl.col(values.name).cast(
-        pl.Enum(sorted(values.drop_nulls().unique().sort(), key=natural))
-    )
+        if "frame" in point:  # a click on a GPU
+            yield Table(rows.drop(*AXES))
+        elif rows.height != 1:
+            yield Table(cell_text.in_words(rows))
+        else:
+            cell = rows.row(0, named=True)
+            yield Heading(f"{cell_label(cell)}: {rows.select(cell_text.STATE_IN_WORDS).item()}")
+            floor = f"It needs {cell['floor']} or later." if cell["floor"] else None
+            names = [f"`{name}`" for name in cell["jobs"] + cell["files"]]
+            yield Bullets([*filter(None, [cell["reason"], floor]), *names])
 
 
 def _by_build(support: pl.DataFrame) -> pl.DataFrame:
     """Wheels that differ only in their Python are one `build`."""
-    label = cell_labels(support, [axis for axis in AXES if axis not in DIMENSIONS["python"]])
+    label = cell_labels(support, [axis for axis in AXES if axis not in PYTHON])
     return support.with_columns(
         build=pl.concat_str(label, "build", separator=", ", ignore_nulls=True)
     )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -19,8 +19,10 @@ from .phrases import ONE_AT_A_TIME, first_line, pull_sentences, runs_text
 from .view import Point, View, notes
 
 Cause = dict[str, Any]
-_TOLD_IN_FULL = 8  # causes of one run, or runs of an overview; the rest stand in a table
+_MOST_IN_FULL = 8  # causes of one run, or runs of an overview; more go in a table
 _MOST_BARS = 25
+_CAUSE_COLUMNS = ("category", "evidence", "jobs", "cancelled", "advice", "rerun")
+_MOST_URGENT_FIRST = pl.col("outcome").cast(pl.Enum(summary.OUTCOMES))
 _WHY_CANCELLED = {
     "superseded": "a newer run superseded this one",
     "user-cancelled": "someone stopped the run",
@@ -53,9 +55,7 @@ class Failures(View):
     def causes(self) -> pl.DataFrame:
         """A row for each distinct root cause, worst first."""
         about = ("run", "run_id", "attempt", "run_key", "cause_key")
-        return self._causes.select(
-            "category", "evidence", "jobs", "cancelled", "advice", "rerun", *about
-        )
+        return self._causes.select(*_CAUSE_COLUMNS, *about)
 
     @cached_property
     def runs(self) -> pl.DataFrame:
@@ -90,38 +90,42 @@ class Failures(View):
 
     def sentences(self) -> Iterator[str]:
         if self._runs.is_empty():
-            yield from [*pull_sentences(self._loaded.pulls)] or ["No run is loaded."]
+            yield from list(pull_sentences(self._loaded.pulls)) or ["No run is loaded."]
         elif self._runs.height > 1:
             yield from self._of_many_runs()
         elif self._causes.is_empty():
-            yield self._unbroken()
+            yield self._without_a_cause()
             # A green run can still lack its wheels.
-            empty = self._tables.annotations.filter(rule="artifact-empty")["job_key"].n_unique()
-            yield f"{count(empty, 'job')} found no file to upload." if empty else ""
-            yield self._noise()
+            if empty := self._tables.annotations.filter(rule="artifact-empty")[
+                "job_key"
+            ].n_unique():
+                yield f"{count(empty, 'job')} found no file to upload."
+            kinds = self.warnings.filter(level="warning")
+            if kinds.height == 1 and kinds["kind"][0]:
+                warnings = count(kinds["count"][0], "warning is", "warnings are")
+                yield f"Its {warnings} of one kind: {kinds['kind'][0]}."
         else:
             yield from self._of_causes()
 
     def _of_many_runs(self) -> Iterator[str]:
         red = select.among(self._runs, "run_key", self._causes)
-        broke, victims = self._causes.select(
-            pl.col("jobs").list.len().sum(), pl.sum("cancelled")
-        ).row(0)
+        broke, victims = int(self._causes["jobs"].list.len().sum()), self._causes["cancelled"].sum()
         unexplained = self._runs.filter(state="failed").join(red, on="run_key", how="anti")
         if red.height:
             toll = f", and took down {victims:,} more" if victims else ""
             some = f"{red.height:,} of " if red.height < self._runs.height else ""
-            yield f"{count(broke, 'job')} broke in {some}{runs_text(self._runs)}{toll}."
+            what = count(broke, "job") if broke else "Something"  # a run can fail before any job
+            yield f"{what} broke in {some}{runs_text(self._runs)}{toll}."
         if unexplained.height:
             yield f"{runs_text(unexplained)} failed, but no job that is shown says why."
-        if not red.height + unexplained.height:
+        if red.is_empty() and unexplained.is_empty():
             yield f"No job that is shown broke in {runs_text(self._runs)}."
 
     def _of_causes(self) -> Iterator[str]:
         jobs, causes = self._tables.jobs, self._causes
         worst = causes.row(0, named=True)
         others = jobs.filter(pl.col("cause_key").is_null(), state="cancelled").height
-        # The errors of jobs that were cancelled for other reasons come from no cause.
+        # Jobs cancelled for other reasons add errors that the causes do not account for.
         errors = 0 if others else self._tables.annotations.filter(level="error").height
         number = "one cause" if causes.height == 1 else f"{causes.height} causes"
         lead = f"{errors:,} errors are {number}" if errors > causes.height else number.capitalize()
@@ -137,17 +141,18 @@ class Failures(View):
             took = "probably took" if set(links) == {"inferred"} else "took"
             shown = f", {len(links):,} of them selected" if len(links) < victims else ""
             yield f"{who} {took} down {count(victims, 'other job')}{shown}."
-        common = self._shared(worst)
-        if untested := sorted(
-            {value for shared in common for value in shared.untested}, key=natural
-        ):
-            yield f"No job finished for {listing(untested)}."
-        yield f"{count(others, 'more job was', 'more jobs were')} cancelled." if others else ""
+        if untested := {value for shared in self._shared(worst) for value in shared.untested}:
+            yield f"No job finished for {listing(sorted(untested, key=natural))}."
+        if others:
+            yield f"{count(others, 'more job was', 'more jobs were')} cancelled."
+
+    def _broken_by(self, cause: Cause) -> pl.DataFrame:
+        return self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
 
     def _shared(self, cause: Cause) -> list[summary.Shared]:
-        broke = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
-        # What a selection's jobs have in common is only what was selected.
-        return [] if self._runs["selected"].any() else summary.shared(self._tables.jobs, broke)
+        if self._runs["selected"].any():  # its jobs would have the selected values in common
+            return []
+        return summary.shared(self._tables.jobs, self._broken_by(cause))
 
     def _what_happened(self, cause: Cause) -> str:
         quoted, hit = f"“{shorten(cause['evidence'], 140).removesuffix('.')}”", cause["jobs"]
@@ -164,11 +169,11 @@ class Failures(View):
         code = re.search(r"(?:exit|with) code (-?\d+)", cause["evidence"])
         ended = f"exited {code[1]}" if code and len(hit) == 1 else "failed"
         logs = "its log" if len(hit) == 1 else "their logs"
-        read = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")["log"].count()
+        read = self._broken_by(cause)["log"].count()
         why = f"nothing in {logs} says why" if read == len(hit) else f"only {logs} can say why"
         return f"{who} {ended}, and {why}."
 
-    def _unbroken(self) -> str:
+    def _without_a_cause(self) -> str:
         run = self._runs.row(0, named=True)
         outcomes = Counter(self._tables.jobs.select(summary.OUTCOME)["outcome"])
         reasons = [role for role in _WHY_CANCELLED if outcomes[role]]
@@ -195,60 +200,42 @@ class Failures(View):
             return f"{nothing}: {outcomes['passed']:,} passed."
         return "No failure is shown, but the source does not say how the run ended."
 
-    def _noise(self) -> str:
-        kinds = self.warnings.filter(level="warning")
-        if kinds.height != 1 or not kinds["kind"][0]:
-            return ""
-        warnings = count(kinds["count"][0], "warning is", "warnings are")
-        return f"Its {warnings} of one kind: {kinds['kind'][0]}."
-
     def blocks(self) -> Iterator[Block]:
         if self._runs.is_empty():
             yield Note("Load a run's page, its URL or a job's log to see what broke.")
             return
-        if self.runs.select(pl.sum_horizontal(summary.FALLEN).sum()).item():
-            one = self._runs.height == 1
-            title = self._runs["label"][0] if one else "The jobs of the newest runs"
-            yield Bars(
-                title,
-                self._by_cause if one else self._by_run,
-                ("cause_key", "outcome") if one else ("run_key",),
-            )
         yield from self._one_run() if self._runs.height == 1 else self._overview()
         yield from map(Text, pull_sentences(self._loaded.pulls))
         yield from notes(self._loaded, pl.col("project").is_null())
 
-    def _by_cause(self) -> pl.DataFrame:
-        causes = self._causes.head(_MOST_BARS).with_row_index("place", 1)
-        outcome = pl.col("outcome")
-        return (
-            self._tables.jobs.group_by("cause_key", summary.OUTCOME)
-            .len("value")
-            .join(causes, on="cause_key", how="left")
-            .filter(pl.col("place").is_not_null() | pl.col("cause_key").is_null())
-            .with_columns(
-                label=pl.format("{}. {}", "place", first_line("evidence", 88)).fill_null(outcome),
-                state=outcome,
-                tip=pl.format("{} {}", "value", outcome),
-            )
-            .sort("place", outcome.cast(pl.Enum(summary.OUTCOMES)), nulls_last=True)
-            .drop("place")
-        )
+    def _bars(self, key: str, labels: pl.DataFrame) -> pl.DataFrame:
+        """The jobs counted by outcome, in a bar for each row of `labels` with the same `key`.
 
-    def _by_run(self) -> pl.DataFrame:
-        runs = self.runs.head(_MOST_BARS).drop("state").rename({"run": "label"})
-        counts = runs.unpivot(index=["run_key", "label"], variable_name="state")
-        counts = counts.filter(pl.col("value") > 0).with_columns(
-            tip=pl.format("{} {}", "value", "state")
+        Jobs with no key, such as those that passed, get a bar for each outcome.
+        """
+        return (
+            self._tables.jobs.group_by(key, summary.OUTCOME)
+            .len("value")
+            .join(labels.head(_MOST_BARS).with_row_index("rank"), on=key, how="left")
+            .filter(pl.col("rank").is_not_null() | pl.col(key).is_null())
+            .with_columns(
+                pl.col("label").fill_null(pl.col("outcome")),
+                state="outcome",
+                tip=pl.format("{} {}", "value", "outcome"),
+            )
+            .sort("rank", _MOST_URGENT_FIRST, nulls_last=True)
         )
-        return runs.select("run_key").join(counts, on="run_key", maintain_order="left_right")
 
     def _one_run(self) -> Iterator[Block]:
-        for number, cause in enumerate(self._causes.head(_TOLD_IN_FULL).to_dicts(), 1):
+        if self.jobs.height:
+            label = pl.format("{}. {}", pl.row_index() + 1, first_line("evidence", 88))
+            bars = partial(self._bars, "cause_key", self._causes.select("cause_key", label=label))
+            yield Bars(self._runs["label"][0], bars, ("cause_key", "outcome"))
+        for number, cause in enumerate(self._causes.head(_MOST_IN_FULL).to_dicts(), 1):
             yield Heading(f"Cause {number}: {cause['category']}")
             yield from self._cause(cause)
-        if self._causes.height > _TOLD_IN_FULL:
-            yield Table(self.causes.select(self.causes.columns[:6]), "All causes")
+        if self._causes.height > _MOST_IN_FULL:
+            yield Table(self._causes.select(_CAUSE_COLUMNS), "All causes")
         if rest := list(self._rest_of_the_run()):
             yield from (Heading("The rest of the run"), Bullets(rest))
         yield Table(self.survived, "Errors that their job survived", 5)
@@ -256,7 +243,7 @@ class Failures(View):
         yield Table(self.warnings.drop("level").with_columns(examples), "Warnings by kind", 10)
 
     def _cause(self, cause: Cause) -> Iterator[Block]:
-        broke = self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
+        broke = self._broken_by(cause)
         findings = self._tables.findings.filter(text=cause["evidence"], rank=1)
         found = findings.join(broke.select("job_key", "job"), on="job_key", maintain_order="left")
         for row in found.head(1).to_dicts():
@@ -268,13 +255,12 @@ class Failures(View):
         judged = broke.filter(pl.col("verdict") != "unknown").unique(
             "verdict", keep="first", maintain_order=True
         )
-        said = [
-            cause["jobs"] and f"It broke {listing(cause['jobs'], 5)}.",
-            cause["cancelled"] and f"Fail-fast then cancelled {count(cause['cancelled'], 'job')}.",
-            *judged.select(pl.format("Verdict: {}. {}", "verdict", "verdict_evidence")).to_series(),
-            f"{cause['advice'] or ''} {_RERUN[cause['rerun']]}".strip(),
-        ]
-        yield Bullets(list(filter(None, said)))
+        said = [f"It broke {listing(cause['jobs'], 5)}."] if cause["jobs"] else []
+        if cause["cancelled"]:
+            said.append(f"Fail-fast then cancelled {count(cause['cancelled'], 'job')}.")
+        verdicts = judged.drop_nulls("verdict_evidence").select("verdict", "verdict_evidence")
+        said += [f"Verdict: {verdict}. {evidence}" for verdict, evidence in verdicts.rows()]
+        yield Bullets([*said, f"{cause['advice'] or ''} {_RERUN[cause['rerun']]}".strip()])
         if self._loaded.tools.height:
             changed = select.among(self.drift, "job_key", broke).drop("job_key", "job")
             yield Table(
@@ -293,16 +279,20 @@ class Failures(View):
         if repeated := names.filter(names.is_duplicated()).unique(maintain_order=True).to_list():
             yield f"Several jobs share a name: {listing(repeated, 3)}."
         if (passed := jobs.filter(state="passed")).height:
-            how = ", by inference from the lack of a fatal error" * passed["inferred"].any()
+            how = (
+                ", by inference from the lack of a fatal error" if passed["inferred"].any() else ""
+            )
             yield f"{passed.height:,} of the {count(len(names), 'job')} shown passed{how}."
         if waiting := self._tables.matrices.filter(started=False)["matrix"].to_list():
             more = count(len(waiting), "more matrix", "more matrices")
             yield f"{more} never started: {listing(waiting)}."
 
     def _overview(self) -> Iterator[Block]:
-        if self._runs.height <= _TOLD_IN_FULL:
-            labels = self.runs["run"]
-            yield Bullets([f"{label}: {self._of_run(label).headline}" for label in labels])
+        if self.jobs.height:
+            bars = partial(self._bars, "run_key", self.runs.select("run_key", label="run"))
+            yield Bars("The jobs of the newest runs", bars, ("run_key",))
+        if self._runs.height <= _MOST_IN_FULL:
+            yield Bullets([self._of_run(label) for label in self.runs["run"]])
         else:
             worst = self._causes.unique("run_key", keep="first")
             table = self.runs.join(worst, on="run_key", how="left", maintain_order="left")
@@ -310,8 +300,9 @@ class Failures(View):
             yield Table(table.select(*columns, worst_cause=first_line("evidence", 100)), "Runs")
         yield Note(ONE_AT_A_TIME)
 
-    def _of_run(self, label: str) -> "Failures":
-        return Failures(select.select(self._loaded, {"run": label}))
+    def _of_run(self, label: str) -> str:
+        alone = Failures(select.select(self._loaded, {"run": label}))
+        return f"{label}: {alone.headline}"
 
     def rows(self, point: Point) -> pl.DataFrame:
         jobs = self._tables.jobs
@@ -325,7 +316,7 @@ class Failures(View):
 
     def detail(self, point: Point) -> Iterator[Block]:
         jobs = self.rows(point)
-        for cause in select.among(self._causes, "cause_key", jobs).head(_TOLD_IN_FULL).to_dicts():
+        for cause in select.among(self._causes, "cause_key", jobs).head(_MOST_IN_FULL).to_dicts():
             yield from self._cause(cause)
-        jobs = jobs.sort(summary.OUTCOME.cast(pl.Enum(summary.OUTCOMES)), maintain_order=True)
-        yield Table(jobs.select("job", summary.OUTCOME, "failed_step", "seconds"), "Jobs", 12)
+        listed = jobs.select("job", summary.OUTCOME, "failed_step", "seconds")
+        yield Table(listed.sort(_MOST_URGENT_FIRST, maintain_order=True), "Jobs", 12)

@@ -39,12 +39,12 @@ _ENDINGS = {
 
 def reasons(cells: pl.DataFrame, tables: Tables) -> pl.Series:
     """Each cell's reason, or null."""
-    fallen = tables.jobs.select("job_key", "role", "link", "cause_key").drop_nulls("role")
+    stopped = tables.jobs.select("job_key", "role", "link", "cause_key").drop_nulls("role")
     hit = causes(tables, tables.runs).select("cause_key", "evidence", culprits="jobs")
     own = ("why", "state", "source", "built", "floor", "usual_floor", "version", "job_key")
     rows = (
         cells.select(own)
-        .join(fallen, on="job_key", how="left", maintain_order="left")
+        .join(stopped, on="job_key", how="left", maintain_order="left")
         .join(hit, on="cause_key", how="left", maintain_order="left")
     )
     return pl.Series([_reason(row) for row in rows.iter_rows(named=True)], dtype=pl.String)
@@ -52,8 +52,8 @@ def reasons(cells: pl.DataFrame, tables: Tables) -> pl.Series:
 
 def _reason(cell: dict[str, Any]) -> str | None:
     key = next((cell[name] for name in ("why", "state", "source") if cell[name] in _REASONS), None)
-    built_in_vain = cell["built"] and cell["role"]
-    if not (key or built_in_vain):
+    stopped_after_building = cell["built"] and cell["role"]
+    if not (key or stopped_after_building):
         return None
     evidence, culprits = shorten(cell["evidence"] or "", 200), cell["culprits"]
     ending = _ENDINGS.get(cell["role"], "ended first.").format(evidence=evidence)
@@ -61,6 +61,6 @@ def _reason(cell: dict[str, Any]) -> str | None:
         who = culprits[0].rpartition(" / ")[2] if len(culprits) == 1 else f"{len(culprits)} jobs"
         probably = ", probably" if cell["link"] == "inferred" else ""
         ending = f"was cancelled{probably} because {who} broke: {evidence}"
-    if built_in_vain or key is None:
+    if stopped_after_building or key is None:
         return f"Built, but then its job {ending}"
     return _REASONS[key].format(ending=ending, **cell)

@@ -5,13 +5,16 @@ import polars as pl
 from ..analysis import select
 from ..domain.labels import PLATFORM, cell_labels
 from ..domain.schema import AXES
+from ..domain.words import size
 
 MOST_PANELS, MOST_RELEASES = 8, 40
+_MOST_MARKS = 4000  # altair refuses a frame of over 5,000 rows
 _BYTES = pl.col("bytes")
 
 
 def bars(files: pl.DataFrame, outliers: pl.DataFrame) -> pl.DataFrame:
-    odd = pl.col("name").is_in(outliers["name"].implode())
+    """A bar for each file. Artifacts may share a name, and are then numbered."""
+    is_outlier = pl.col("name").is_in(outliers["name"].implode())
     # Wheels are labelled without the project and the version that they share.
     label = pl.col("name").str.replace(r"^[^-]+-[^-+]+-?(.+)\.whl$", "$1")
     nth = pl.int_range(1, pl.len() + 1).over("name")
@@ -21,12 +24,13 @@ def bars(files: pl.DataFrame, outliers: pl.DataFrame) -> pl.DataFrame:
         filename="name",
         label=pl.when(nth > 1).then(pl.format("{} ({})", label, nth)).otherwise(label),
         value="bytes",
-        state=pl.when(odd).then(pl.lit("outlier")).otherwise(pl.lit("usual")),
+        state=pl.when(is_outlier).then(pl.lit("outlier")).otherwise(pl.lit("usual")),
         tip="name",
     )
 
 
 def lines(trend: pl.DataFrame, by: str | None, headroom: pl.DataFrame) -> pl.DataFrame:
+    """A line for each cell. A panel shows the file limit once a wheel takes half of it."""
     rows = trend.filter(pl.col("order").rank("dense", descending=True) <= MOST_RELEASES)
     rows = rows.with_columns(
         panel=cell_labels(rows, [by] if by else [*PLATFORM, "accelerator"], "Any")
@@ -43,14 +47,14 @@ def lines(trend: pl.DataFrame, by: str | None, headroom: pl.DataFrame) -> pl.Dat
     nth = pl.int_range(pl.len()).over("version", *AXES)  # one cell can have a wheel for each floor
     # The jumps come last, so that they are drawn on top.
     return (
-        rows.tail(4000)
+        rows.tail(_MOST_MARKS)
         .with_columns(
             x=pl.col("version").cast(pl.Enum(rows["version"].unique(maintain_order=True))),
             value="bytes",
             series=pl.concat_str(*AXES, nth, ignore_nulls=True),
             state=pl.when("jump").then(way).otherwise(pl.lit("usual")),
             limit=pl.when(_BYTES.max().over("panel") >= limit / 2).then(limit),
-            tip=pl.format("{}: {} MB", "filename", (_BYTES / 1e6).round(1)),
+            tip=pl.format("{}: {}", "filename", _BYTES.map_elements(size, pl.String)),
             frame=pl.lit("wheels"),
         )
         .sort("jump", maintain_order=True)

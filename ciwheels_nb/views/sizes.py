@@ -1,39 +1,31 @@
 """The view that answers: how big is it?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from ..analysis import headroom, select, sizes
 from ..analysis.releases import RELEASE, Releases, current
-from ..domain import knowledge
 from ..domain.errors import CiwheelsError
-from ..domain.labels import PYTHON, cell_label
+from ..domain.labels import naturally
 from ..domain.schema import AXES
 from ..domain.settings import Settings
 from ..domain.tables import Tables
-from ..domain.words import count, listing, natural, shorten, size
+from ..domain.words import count, listing, size
+from . import size_text
 from .blocks import Bars, Block, Heading, Lines, Note, Table, Text
 from .phrases import ONE_AT_A_TIME, runs_text
+from .render.cells import number
 from .size_marks import MOST_PANELS, MOST_RELEASES, bars, lines
 from .view import Point, View, notes
 
-Row = dict[str, Any]
 _MOST_BARS, _MOST_EXPLAINED = 24, 3
-_NEAR_SHARE, _NEAR_RELEASES = 0.8, 10  # of a limit
-_TELLING_AXES = ("accelerator_version", "accelerator", "os", "arch", "variant", "torch", "python")
-_CHANGE = (
-    "before_version",
-    "before_filename",
-    "before_bytes",
-    "bytes",
-    "delta",
-    "growth_share",
-    "jump",
-)
+_NEAR_SHARE, _NEAR_RELEASES = 0.8, 10  # a limit is near if so much is used, or so few are left
+# Without `by`, files are grouped by the first of these that varies.
+_DEFAULT_AXES = ("accelerator_version", "accelerator", "os", "arch", "variant", "torch", "python")
+_BEFORE = ("before_version", "before_filename", "before_bytes")
 _TITLES = {"artifact": "Artifacts", "built": "Wheels in the logs", "wheel": "Wheels"}
 _BYTES = pl.col("bytes")
 
@@ -92,10 +84,9 @@ class Sizes(View):
     @cached_property
     def _kinds(self) -> list[str]:
         """The kinds of file, the leading one first. A run leads only if it made wheels."""
-        found = self._files.group_by("kind").agg(
-            builds=(_BYTES + pl.col("family").str.len_bytes()).count() > 0
-        )
-        return found.sort(~pl.col("builds"), "kind")["kind"].to_list() or ["wheel"]
+        with_wheels = set(self._files.drop_nulls(["bytes", "family"])["kind"])
+        kinds = sorted(set(self._files["kind"]), key=lambda kind: (kind not in with_wheels, kind))
+        return kinds or ["wheel"]
 
     @cached_property
     def _trend(self) -> pl.DataFrame:
@@ -104,21 +95,22 @@ class Sizes(View):
     @property
     def artifacts(self) -> pl.DataFrame:
         """A row for each artifact."""
-        return self._files.filter(kind="artifact").select(
-            "run", pl.col("name").alias("artifact"), "bytes", *AXES, "run_key"
-        )
+        return self._of_runs("artifact").rename({"name": "artifact"})
 
     @property
     def built(self) -> pl.DataFrame:
         """A row for each wheel whose size a log gives."""
-        return self._files.filter(kind="built").select(
-            "run", pl.col("name").alias("filename"), "bytes", *AXES, "run_key"
-        )
+        return self._of_runs("built").rename({"name": "filename"})
+
+    def _of_runs(self, kind: str) -> pl.DataFrame:
+        return self._files.filter(kind=kind).select("run", "name", "bytes", *AXES, "run_key")
 
     @property
     def wheels(self) -> pl.DataFrame:
         """Each local or published wheel, beside the last wheel that served its users."""
-        return self._trend.select(*RELEASE, "filename", *_CHANGE, *AXES)
+        return self._trend.select(
+            *RELEASE, "filename", *_BEFORE, "bytes", "delta", "growth_share", "jump", *AXES
+        )
 
     @cached_property
     def _jumps(self) -> pl.DataFrame:
@@ -153,32 +145,34 @@ class Sizes(View):
     def _is_overview(self) -> bool:
         return self._runs.height > 1 or self._current.height > 1
 
+    @property
+    def _is_empty(self) -> bool:
+        return self._files.is_empty() and self._current.is_empty()
+
     def options(self) -> dict[str, list[str]]:
-        axes = [] if self._is_overview else AXES
-        return {"by": [axis for axis in axes if self._files[axis].drop_nulls().n_unique() > 1]}
+        return {"by": [] if self._is_overview else _varying(self._files, AXES)}
 
     def sentences(self) -> Iterator[str]:
-        if self._files.is_empty() and self._current.is_empty():
+        if self._is_empty:
             yield "There are no sizes to show."
-            return
-        if self._is_overview:
-            kinds = [self._total(kind) for kind in sorted(self._kinds)]
-            yield f"There are {listing(kinds)}."
+        elif self._is_overview:
+            yield f"There are {listing(map(self._total, sorted(self._kinds)))}."
+            yield from self._near_limits()
+            yield self._of_jumps()
         else:
             yield self._of_kind(self._kinds[0])
-        yield from self._alarms()
-        if self._is_overview or self._kinds[0] == "wheel":
-            yield self._of_jumps()
-        if not self._is_overview:
+            yield from self._near_limits()
+            if self._kinds[0] == "wheel":
+                yield self._of_jumps()
             for row in self.outliers.head(1).to_dicts():
                 actual, usual = size(row["bytes"]), size(row["usual_bytes"])
-                yield f"{_code(row['name'])} is {actual}, where builds like it are {usual}."
+                name = size_text.code(row["name"])
+                yield f"{name} is {actual}, where builds like it are {usual}."
 
     def _total(self, kind: str) -> str:
         files = self._files.filter(kind=kind)
         if kind == "wheel":
-            releases = count(self._current.height, "newest release")
-            return f"{_span(files['bytes'], 'wheel')} in {releases}"
+            return f"{size_text.wheels(files)} in {count(self._current.height, 'newest release')}"
         total = f" ({size(int(files['bytes'].sum()))})" if files["bytes"].count() else ""
         noun = "artifact" if kind == "artifact" else "wheel"
         runs = runs_text(select.among(self._runs, "run_key", files))
@@ -186,30 +180,13 @@ class Sizes(View):
 
     def _of_kind(self, kind: str) -> str:
         files = self._files.filter(kind=kind)
-        sized = files.drop_nulls("bytes").sort(-_BYTES, "name")
-        unknown = ", but this source gives no sizes" if files.height and sized.is_empty() else ""
-        if kind == "wheel":
-            release = "{} {}".format(*self._current.select(RELEASE).row(0))
-            limits = self.headroom.filter(limit="file").drop_nulls("limit_bytes").to_dicts()
-            takes = (
-                f", and the largest {_takes(limits[0])}"
-                if limits and not self.tables.selection and not any(self._alarms())
-                else ""
-            )
-            return f"{release} has {_span(files['bytes'], 'wheel')}{unknown or takes}."
+        if kind == "artifact":
+            return size_text.artifacts(files)
         if kind == "built":
-            return f"The logs show {_span(files['bytes'], 'wheel')}."
-        if unknown:
-            return f"The run has {count(files.height, 'artifact')}{unknown}."
-        for row in sizes.repeats(files).head(1).to_dicts():
-            times, each = f"{len(row['name']):,}", _on_github(row["bytes"])
-            guess = "one pure wheel" if row["pure"] else "one wheel that fits any Python,"
-            return f"{times} artifacts are each {each}: probably {guess} built {times} times."
-        largest = f"{_code(sized['name'][0])}, is {_on_github(sized['bytes'][0])}"
-        if files.height == 1:
-            return f"The one artifact, {largest}."
-        total = size(int(sized["bytes"].sum()))
-        return f"{count(sized.height, 'artifact')} hold {total}; the largest, {largest}."
+            return f"The logs show {size_text.wheels(files)}."
+        project, version = self._current.select(RELEASE).row(0)
+        but = size_text.NO_SIZES if files.height and not files["bytes"].count() else ""
+        return f"{project} {version} has {size_text.wheels(files)}{but}."
 
     def _of_jumps(self) -> str:
         jumps = self._jumps.join(self._current, on=RELEASE, how="semi", maintain_order="left")
@@ -218,38 +195,31 @@ class Sizes(View):
             return "No wheel's size has jumped since the release before." if compared else ""
         first = jumps.row(0, named=True)
         others = f", and {count(jumps.height - 1, 'other')} jumped too" if jumps.height > 1 else ""
-        return f"In {first['project']} {first['version']}, {_change(first)}{others}."
+        return f"In {first['project']} {first['version']}, {size_text.change(first)}{others}."
 
     @cached_property
     def _over_limit(self) -> pl.DataFrame:
         return headroom.over_limit(self._all, self._newest, self.headroom)
 
-    def _alarms(self) -> Iterator[str]:
+    def _near_limits(self) -> Iterator[str]:
         """What is over a limit, or near one."""
-        over = self._over_limit
-        for row in over.head(1).to_dicts():
-            others = (
-                f", as {count(over.height - 1, 'other is', 'others are')}"
-                if over.height > 1
-                else ""
-            )
-            limit = f"{size(row['limit_bytes'])} on {_host(row)}"
-            wheel = f"{_code(row['filename'])} ({size(row['bytes'])})"
-            yield f"{wheel} is over the limit of {limit}{others}."
+        for row in self._over_limit.head(1).to_dicts():
+            more = self._over_limit.height - 1
+            others = f", as {count(more, 'other is', 'others are')}" if more else ""
+            wheel = f"{size_text.code(row['filename'])} ({size(row['bytes'])})"
+            yield f"{wheel} is over the limit of {size_text.limit(row)}{others}."
         share, left = pl.col("used_share"), pl.col("releases_left")
         near = self.headroom.filter((share >= _NEAR_SHARE) | (left <= _NEAR_RELEASES))
-        for row in near.filter((share <= 1) | (pl.col("limit") == "project")).to_dicts():
+        for row in near.remove(share > 1, limit="file").to_dicts():  # those were named above
             what = "The largest wheel" if row["limit"] == "file" else "The sum of the files"
-            room = row["releases_left"]
-            rate = (
-                ""
-                if room is None
-                else f", which leaves room for {count(room, 'more release')} at the present rate"
-            )
-            yield f"{what} of {row['project']} {_takes(row)}{rate}."
+            used = number("share", row["used_share"])
+            said = f"{what} of {row['project']} takes {used} of the limit of {size_text.limit(row)}"
+            if (room := row["releases_left"]) is not None:
+                said += f", which leaves room for {count(room, 'more release')} at the present rate"
+            yield f"{said}."
 
     def blocks(self) -> Iterator[Block]:
-        if self._files.is_empty() and self._current.is_empty():
+        if self._is_empty:
             yield Note(
                 "Load a run's page or URL, a build's log, a folder of wheels or `pypi:PROJECT`."
             )
@@ -264,7 +234,7 @@ class Sizes(View):
         yield Table(self._over_limit.select("filename", "bytes"), "Over the limit", 5)
         for row in self.headroom.filter(basis="raised").head(4).to_dicts():
             yield Note(
-                f"{row['project']} is past {_host(row)}'s default, "
+                f"{row['project']} is past {size_text.host(row)}'s default, "
                 f"so its limit was raised. The setting `{row['limit']}_limit` can say how far."
             )
         if self._files["bytes"].count():
@@ -289,16 +259,11 @@ class Sizes(View):
 
     def _side_by_side(self, kind: str, *, drawn: bool = True) -> Iterator[Block]:
         files = self._files.filter(kind=kind).sort(-_BYTES, "name", nulls_last=True)
-        by = self.by or next(
-            (a for a in _TELLING_AXES if files[a].drop_nulls().n_unique() > 1), None
-        )
+        by = self.by or next(iter(_varying(files, _DEFAULT_AXES)), None)
         sized, title = files.drop_nulls("bytes"), _TITLES[kind]
         if drawn and sized.height:
-            cut = (
-                f"The largest {_MOST_BARS} of {sized.height:,}."
-                if sized.height > _MOST_BARS
-                else ""
-            )
+            too_many = sized.height > _MOST_BARS
+            cut = f"The largest {_MOST_BARS} of {sized.height:,}." if too_many else ""
             yield Bars(
                 title,
                 lambda: bars(sized.head(_MOST_BARS), self.outliers),
@@ -307,8 +272,8 @@ class Sizes(View):
                 "bytes",
             )
         if by and sized.height and 1 < files[by].n_unique() < files.height:
-            totals = sorted(_totals(files, by).to_dicts(), key=lambda row: natural(row[by] or "~"))
-            yield Table(pl.DataFrame(totals), f"{title}, by {by.replace('_', ' ')}")
+            totals = _totals(files.sort(naturally(files[by]), nulls_last=True), by)
+            yield Table(totals, f"{title}, by {by.replace('_', ' ')}")
         yield Table(files.select("name", "bytes"), f"{title}, largest first", 10 if drawn else 5)
 
     def _of_release(self) -> Iterator[Block]:
@@ -322,16 +287,16 @@ class Sizes(View):
                 subtitle,
                 "bytes",
             )
+        # A release has a row for the wheels that grew, and one for those that shrank.
         largest = self._jumps.group_by("version", pl.col("delta") > 0, maintain_order=True).agg(
-            pl.all().exclude("delta").first(), wheels=pl.len()
+            pl.exclude("delta").first(), wheels=pl.len()
         )
-        columns = {
-            "largest_jump": pl.Series(map(_users, largest.to_dicts()), dtype=pl.String),
-            "old_bytes": "before_bytes",
-            "new_bytes": "bytes",
-        }
-        yield Table(largest.select("version", "wheels", **columns), "Jumps", 8)
-        shown = (
+        users = pl.Series(map(size_text.users, largest.to_dicts()), dtype=pl.String)
+        jumps = largest.select(
+            "version", "wheels", largest_jump=users, old_bytes="before_bytes", new_bytes="bytes"
+        )
+        yield Table(jumps, "Jumps", 8)
+        used = self.headroom.select(
             "limit",
             "host",
             "used_bytes",
@@ -340,18 +305,16 @@ class Sizes(View):
             "per_release_delta",
             "releases_left",
         )
-        yield Table(self.headroom.select(shown), "Headroom")
+        yield Table(used, "Headroom")
         yield from self._side_by_side("wheel", drawn=not several or self._current["local"][0])
-        read = self.tables.inspected["filename"].implode()
-        at_hand = self._jumps.filter(
-            pl.col("filename").is_in(read), pl.col("before_filename").is_in(read)
+        inspected = pl.col("filename", "before_filename").is_in(
+            self.tables.inspected["filename"].implode()
         )
-        for row in (
-            at_hand.unique("version", keep="first", maintain_order=True)
-            .head(_MOST_EXPLAINED)
-            .to_dicts()
-        ):
-            yield Heading(f"Why {row['version']} jumped: {_users(row)}")
+        at_hand = self._jumps.filter(pl.all_horizontal(inspected)).unique(
+            "version", keep="first", maintain_order=True
+        )
+        for row in at_hand.head(_MOST_EXPLAINED).to_dicts():
+            yield Heading(f"Why {row['version']} jumped: {size_text.users(row)}")
             yield from self._explained(row)
 
     def detail(self, point: Point) -> Iterator[Block]:
@@ -359,20 +322,19 @@ class Sizes(View):
         if rows.height != 1 or "delta" not in rows.columns or rows["delta"][0] is None:
             yield Table(rows.drop("run_key", strict=False))
             return
-        row = self._trend.filter(filename=rows["filename"][0], bytes=rows["bytes"][0]).row(
-            0, named=True
-        )
-        yield Text(f"In {row['version']}, {_change(row)}.")
+        row = self._trend.join(rows, on=["filename", "bytes"], how="semi").row(0, named=True)
+        yield Text(f"In {row['version']}, {size_text.change(row)}.")
         yield from self._explained(row)
 
-    def _explained(self, row: Row) -> Iterator[Block]:
+    def _explained(self, row: size_text.Row) -> Iterator[Block]:
         """What changed inside a wheel. Both sides are fetched, unless they are at hand."""
         from .compare import Compare
 
         tables = self._all.tables
         pair = pl.concat(
             tables.wheels.filter(
-                pl.col(c).eq_missing(pl.lit(row[side + c])) for c in ("filename", "location")
+                pl.col("location").eq_missing(pl.lit(row[f"{side}location"])),
+                filename=row[f"{side}filename"],
             ).head(1)
             for side in ("before_", "")
         )
@@ -387,6 +349,10 @@ class Sizes(View):
         yield from [block for block in change.blocks() if isinstance(block, Table)][:2]
 
 
+def _varying(files: pl.DataFrame, axes: Iterable[str]) -> list[str]:
+    return [axis for axis in axes if files[axis].drop_nulls().n_unique() > 1]
+
+
 def _totals(files: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:
     return files.group_by(*by, maintain_order=True).agg(
         files=pl.len(),
@@ -394,47 +360,3 @@ def _totals(files: pl.DataFrame, *by: str | pl.Expr) -> pl.DataFrame:
         smallest_bytes=_BYTES.min(),
         largest_bytes=_BYTES.max(),
     )
-
-
-def _span(known: pl.Series, noun: str) -> str:
-    """'3 wheels of 1.0 MB to 2.5 MB'."""
-    ends = dict.fromkeys(
-        map(size, known.drop_nulls().sort().gather([0, -1]) if known.count() else ())
-    )
-    return count(len(known), noun) + (f" of {' to '.join(ends)}" if ends else "")
-
-
-def _on_github(nbytes: int) -> str:
-    """A size with the figure that GitHub shows for it, which counts in 1,024s."""
-    for unit, scale in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
-        if nbytes >= scale:
-            return f"{size(nbytes)} ({float(f'{nbytes / scale:.3g}'):g} {unit} on GitHub)"
-    return size(nbytes)
-
-
-def _code(name: str) -> str:
-    return f"`{shorten(name.replace('`', ''), 90)}`"
-
-
-def _host(row: Row) -> str:
-    return str(knowledge.read("hosts").get(row["host"], {}).get("name", "the index"))
-
-
-def _takes(limit: Row) -> str:
-    used = "under 1%" if limit["used_share"] < 0.01 else f"{limit['used_share']:.0%}"
-    most = size(limit["limit_bytes"])
-    return f"takes {used} of the {limit['limit']} limit of {most} on {_host(limit)}"
-
-
-def _users(wheel: Row) -> str:
-    """An abi3 or a py3 wheel names only the oldest Python that it serves."""
-    many = "abi3" in wheel["filename"] or not wheel["implementation"]
-    return cell_label(wheel | dict.fromkeys(PYTHON if many else ())) or "any platform"
-
-
-def _change(wheel: Row) -> str:
-    verb = "grew" if wheel["delta"] > 0 else "shrank" if wheel["delta"] else "went"
-    sides = (
-        f"from {size(wheel['before_bytes'])} in {wheel['before_version']} to {size(wheel['bytes'])}"
-    )
-    return f"the wheel for {_users(wheel)} {verb} {sides} ({wheel['growth_share']:+,.0%})"

@@ -8,7 +8,8 @@ import polars as pl
 from ...domain import words
 from ..blocks import Table
 
-PROSE = "advice"  # the column whose backquotes are ours, and mark code; others may be a log's
+# Backquotes mark code only in this column, which we write. In others they may come from a log.
+PROSE = "advice"
 
 
 def cells(table: Table, most: int) -> tuple[list[str], list[list[str]], list[bool]]:
@@ -17,11 +18,8 @@ def cells(table: Table, most: int) -> tuple[list[str], list[list[str]], list[boo
     columns = [c for c in shown.get_columns() if c.null_count() < len(c)]
     header = [_heading(column.name) for column in columns]
     texts = [[_cell(column.name, value) for value in column.to_list()] for column in columns]
-    return (
-        header,
-        [list(row) for row in zip(*texts, strict=True)],
-        [c.dtype.is_numeric() for c in columns],
-    )
+    rows = [list(row) for row in zip(*texts, strict=True)]
+    return header, rows, [column.dtype.is_numeric() for column in columns]
 
 
 def left_out(table: Table, most: int) -> str:
@@ -30,10 +28,8 @@ def left_out(table: Table, most: int) -> str:
 
 
 def _heading(name: str) -> str:
-    for suffix, word in (("bytes", "size"), ("seconds", "time")):
-        if name.endswith(suffix):
-            name = name.removesuffix(suffix) + word
-    return name.replace("_", " ")
+    """'total size' for `total_bytes`."""
+    return name.replace("bytes", "size").replace("seconds", "time").replace("_", " ")
 
 
 def _cell(name: str, value: Any) -> str:

@@ -23,15 +23,18 @@ def escape(text: str) -> str:
 
 
 def fragment(blocks: Iterable[Block], headline: Sequence[str] = (), csv_rows: int = 0) -> str:
-    """Styled HTML that stands alone. MathJax would take a log's dollar signs for formulas."""
-    body = (answer(headline) if headline else "") + "".join(
-        table(block, block.most, csv_link(block.frame, csv_rows))
-        if csv_rows and isinstance(block, Table)
-        else render(block)
-        for block in blocks
-    )
+    """Styled HTML that stands alone. With `csv_rows`, a table offers so many rows as CSV."""
+    body = answer(headline) if headline else ""
+    for block in blocks:
+        if csv_rows and isinstance(block, Table):
+            body += table(block, block.most, csv_link(block.frame, csv_rows))
+        else:
+            body += render(block)
+    # MathJax would take a log's dollar signs for formulas.
     classes = "ciwheels mathjax_ignore tex2jax_ignore"
-    return body and f'<div class="{classes}"><style>{asset("blocks.css")}</style>{body}</div>'
+    return (
+        f'<div class="{classes}"><style>{asset("blocks.css")}</style>{body}</div>' if body else ""
+    )
 
 
 def answer(sentences: Sequence[str]) -> str:
@@ -68,7 +71,9 @@ def table(block: Table, most: int, tools: str = "") -> str:
     def line(tag: str, row: list[str]) -> str:
         markup = ""
         for name, cell, number in zip(header, row, numeric, strict=True):
-            kind = ' class="number"' if number else ' class="long"' if len(cell) > 30 else ""
+            kind = ' class="long"' if len(cell) > 30 else ""
+            if number:
+                kind = ' class="number"'
             markup += f"<{tag}{kind}>{inline(cell) if name == PROSE else escape(cell)}</{tag}>"
         return f"<tr>{markup}</tr>"
 
@@ -101,5 +106,6 @@ def _excerpt(block: Excerpt) -> str:
 
 
 def inline(text: str) -> str:
+    """Escaped text, with its `backquoted` spans as code."""
     pieces = map(escape, CODE_SPAN.split(text))
     return "".join(f"<code>{piece}</code>" if i % 2 else piece for i, piece in enumerate(pieces))

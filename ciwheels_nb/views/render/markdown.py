@@ -60,11 +60,10 @@ def _inline(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    text = re.sub(
-        r"[\\`*_\[\]<>|~&$]|^\s*[-+#=]",
-        lambda m: f"{m[0][:-1]}\\{m[0][-1]}",
-        re.sub(r"\s+", " ", text),
-    )
+    text = re.sub(r"\s+", " ", text)
+    text = re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", text)
+    # At the start of a line, these would begin a list or a heading.
+    text = re.sub(r"^( ?)([-+#=])", r"\1\\\2", text)
     text = re.sub(r"^( ?\d+)([.)] )", r"\1\\\2", text)
     # GitHub would notify @name and link #123; a word joiner, which is invisible, prevents both.
     return re.sub(r"(@(?=\w)|#(?=\d))", "\\1\u2060", text)

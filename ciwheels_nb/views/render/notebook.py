@@ -9,7 +9,7 @@ from ..blocks import Block, Chart
 from . import html, text
 
 # JupyterLab draws this type by itself. Altair's own renderers need a CDN or a newer Vega-Lite.
-VEGA_LITE = "application/vnd.vegalite.v5+json"
+_VEGA_LITE = "application/vnd.vegalite.v5+json"
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 _SCALE = 1.5  # so that pictures are sharp on dense screens
 
@@ -41,7 +41,7 @@ def show(headline: list[str], blocks: Iterable[Block]) -> None:
 
 
 def picture(spec: dict[str, Any]) -> Bundle:
-    """Nothing where vl-convert is not installed. JupyterLab draws the chart without it."""
+    """The chart as a PNG, for a saved notebook. Empty where vl-convert is not installed."""
     try:
         import vl_convert
     except ImportError:
@@ -62,7 +62,7 @@ def _printable(node: Any) -> Any:
 
 def _bundle(spec: dict[str, Any], description: str = "A chart", **_: Any) -> Bundle:
     data, metadata = picture(spec)
-    return {**data, VEGA_LITE: {**spec, "$schema": _SCHEMA}, "text/plain": description}, metadata
+    return {**data, _VEGA_LITE: {**spec, "$schema": _SCHEMA}, "text/plain": description}, metadata
 
 
 def draw_offline() -> None:

@@ -14,8 +14,8 @@ from .cells import cells, left_out
 _CONTROLS = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_PLAIN = str.maketrans("─│−•›“”×", '-|-*>""x')
-_NARROWEST = 12
+_TO_ASCII = str.maketrans("─│−•›“”×", '-|-*>""x')
+_NARROWEST = 12  # characters, for a column that wraps
 
 
 def printable(text: str) -> str:
@@ -34,7 +34,7 @@ def inert(text: str) -> str:
 def for_stdout(text: str) -> str:
     """What `print` can write. On Windows a pipe has a code page with few characters."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    plain = text if encoding.lower().startswith("utf") else text.translate(_PLAIN)
+    plain = text if encoding.lower().startswith("utf") else text.translate(_TO_ASCII)
     return plain.encode(encoding, "replace").decode(encoding)
 
 
@@ -88,9 +88,8 @@ def _table(table: Table, width: int) -> str:
     header, rows, numeric = cells(table, table.most)
     if not rows:
         return ""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    widths = [min(max(map(len, column)), width) for column in zip(header, *rows, strict=True)]
     # The widest column gives way, and wraps, until the table fits.
-    widths = [min(w, width) for w in widths]
     while sum(widths) + 2 * (len(widths) - 1) > width and max(widths) > _NARROWEST:
         widths[widths.index(max(widths))] -= 1
     lines = [table.title] if table.title else []
