@@ -21,6 +21,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ciwheels_nb as cw
+from ciwheels_nb.domain.tables import Tables
 from ciwheels_nb.views.render import text
 
 
@@ -449,3 +450,9 @@ def test_an_overview_gives_no_all_clear_for_jobs_that_are_running():
     jobs = [{"run_key": n, "job_key": n, "job": "a", "os": "linux"} for n in range(2)]
     view = coverage(runs=runs, jobs=[job | {"state": "running"} for job in jobs])
     assert "2 running" in view.headline
+
+
+def test_pick_answers_for_a_machine_that_is_not_selected_but_keeps_to_the_selected_build():
+    builds = cw.Builds(Tables.of(wheels=wheels(names("1.0+cu118") + names("1.0+cu121"))))
+    view = builds.select(os="linux", python="3.9", accelerator_version="12.1").coverage()
+    assert view.pick("1.0", "3.12", WINDOWS) == f"demo-1.0+cu121-cp312-cp312-{WINDOWS}.whl"

@@ -13,7 +13,7 @@ from ..analysis.contents import gpus
 from ..analysis.grids import grids
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
-from ..domain.labels import DIMENSIONS, PYTHON, cell_label, cell_labels, naturally
+from ..domain.labels import BUILD, DIMENSIONS, PYTHON, cell_label, cell_labels, naturally
 from ..domain.schema import AXES
 from ..domain.tables import Tables
 from ..domain.wheels import of_version
@@ -63,11 +63,9 @@ class Coverage(View):
         if set(heatmap.axes_of(self.x)) & set(heatmap.axes_of(self.y)):
             raise CiwheelsError(f"x={self.x} and y={self.y} overlap. Change one, or leave it out.")
         self._all = Releases(self.tables)
-        self._selected = select.shown_rows(self._all.releases, self.tables.selection)
+        selected = select.shown_rows(self._all.releases, self.tables.selection)
         # A project that lacks the version asked for has no part in the answer.
-        self._releases = select.among(
-            self._selected, "project", current(self._selected, self.version)
-        )
+        self._releases = select.among(selected, "project", current(selected, self.version))
         self._grids = grids(self._all.tables, self._releases, self.version)
         self._has_grid = pl.col("version").is_in(self._grids["version"].implode())
         # With exactly one grid the view is a heatmap. Otherwise this is empty, for an overview.
@@ -165,21 +163,24 @@ class Coverage(View):
     ) -> str | None:
         """The file that pip would install on one machine, or None.
 
-        Axis keywords, such as `accelerator_version="12.1"`, choose among builds.
+        Axis keywords, such as `accelerator_version="12.1"`, choose among builds, and so does a
+        selection. A selected Python or platform makes no difference.
 
         >>> import ciwheels_nb as cw
         >>> view = cw.example().select(project="torchdata").coverage()
         >>> view.pick("0.8.0", python="3.11", platform="macosx_14_0_arm64")
         'torchdata-0.8.0-cp311-cp311-macosx_11_0_arm64.whl'
         """
-        tables = select.select(self.tables, {"project": project})
-        releases = Releases(tables).releases if project else self._selected
-        projects = current(releases, version)["project"]
+        whole = select.select(self._all.tables, {"project": project})
+        releases = Releases(whole) if project else self._all
+        projects = current(releases.releases, version)["project"]
         if len(projects) > 1:
             raise CiwheelsError(f"{listing(projects)} each have a {version}. Give project=.")
         if "+" in version:
             axes["local"] = version.partition("+")[2]
-        return installs.pick(of_version(tables.wheels, version), python, platform, **axes)
+        builds = {axis: values for axis, values in self.tables.selection.items() if axis in BUILD}
+        wheels = select.narrowed(whole, builds).wheels
+        return installs.pick(of_version(wheels, version), python, platform, **axes)
 
     def options(self) -> dict[str, list[str]]:
         axes = heatmap.varying(self._cells)
