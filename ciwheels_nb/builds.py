@@ -135,7 +135,7 @@ class Builds:
         return Failures(self.tables)
 
     def coverage(
-        self, x: str | None = None, y: str | None = None, *, version: str | None = None
+        self, x: str | None = None, y: str | None = None, *, version: Choice | None = None
     ) -> "Coverage":
         """Which cells were declared, built and published, as a heatmap of the axes `x` and `y`.
 
@@ -144,7 +144,9 @@ class Builds:
         """
         from .views.coverage import Coverage
 
-        return Coverage(self.tables, x, y, version)
+        if version is None or isinstance(version, str):
+            return Coverage(self.tables, x, y, version)
+        return Coverage(self.select(version=version).tables, x, y)
 
     def sizes(
         self,

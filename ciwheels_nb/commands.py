@@ -74,7 +74,11 @@ class Parser(argparse.ArgumentParser):
             add("old", metavar="OLD", help=_WHEEL)
             add("new", metavar="NEW", help="likewise")
         if command in ("coverage", "check"):
-            add("--version", help="the release (default: the local one, or else the newest)")
+            add(
+                "--version",
+                action="append",
+                help="the release (default: the local one, or else the newest)",
+            )
         if command in ("sizes", "check"):
             add("--config", metavar="FILE", help="holds [tool.ciwheels] (default: pyproject.toml)")
         if command in ("coverage", *_OUTPUTS):
@@ -142,19 +146,21 @@ def width() -> int:
 def run(args: argparse.Namespace, say: Callable[[str], None]) -> Any:
     """The command's result: a view, a widget or the path that it wrote."""
     choices = {k: value for k in _keywords(args.command) if (value := vars(args)[k])}
+    version = vars(args).get("version")
+    version = version[0] if version and len(version) == 1 else version
     match args.command:
         case "inspect":
             return direct.inspect(args.wheel, binaries=not args.list, **choices)
         case "compare":
             return direct.compare(args.old, args.new, **choices)
         case "check":
-            return _check(args, choices)
+            return _check(args, choices, version)
     builds = _builds(args, say).select(**choices)
     if vars(args).get("contents"):
-        builds = builds.with_contents(version=vars(args).get("version"))
+        builds = builds.with_contents(version=version)
     actions: dict[str, Callable[[], Any]] = {
         "failures": builds.failures,
-        "coverage": lambda: builds.coverage(args.x, args.y, version=args.version),
+        "coverage": lambda: builds.coverage(args.x, args.y, version=version),
         "sizes": lambda: builds.sizes(args.by, config=args.config),
         "history": builds.history,
         "explore": builds.explore,
@@ -189,12 +195,14 @@ def _report(builds: Builds, path: Path) -> Path:
     return path
 
 
-def _check(args: argparse.Namespace, choices: dict[str, list[str]]) -> Any:
+def _check(args: argparse.Namespace, choices: dict[str, list[str]], version: Any) -> Any:
     from .loaders import settings
     from .views.check import Check
 
     if not args.sources:  # a gate that passed on the example would let anything through
         raise CiwheelsError("No source is given. Name the wheels and their index: dist/ pypi:NAME.")
+    if isinstance(version, list):
+        raise CiwheelsError("check takes one --version. Run it once for each.")
     chosen = settings.read(args.config)
     remote = [source for source in args.sources if dispatch.is_address(source)]
     local = [source for source in args.sources if source not in remote]
@@ -220,7 +228,7 @@ def _check(args: argparse.Namespace, choices: dict[str, list[str]]) -> Any:
                 f"{dispatch.public(address)}: it has no wheels of {names}. Name theirs."
             )
     tables = Builds(assemble(parts)).select(**choices).tables
-    return Check(tables, read_contents, chosen, args.version, unreached)
+    return Check(tables, read_contents, chosen, version, unreached)
 
 
 def _may_be_missing(address: str, projects: set[str]) -> bool:

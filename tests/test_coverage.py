@@ -456,3 +456,9 @@ def test_pick_answers_for_a_machine_that_is_not_selected_but_keeps_to_the_select
     builds = cw.Builds(Tables.of(wheels=wheels(names("1.0+cu118") + names("1.0+cu121"))))
     view = builds.select(os="linux", python="3.9", accelerator_version="12.1").coverage()
     assert view.pick("1.0", "3.12", WINDOWS) == f"demo-1.0+cu121-cp312-cp312-{WINDOWS}.whl"
+
+
+def test_logs_are_not_counted_as_runs():
+    runs = [{"run_key": n, "origin": "log"} for n in range(2)]
+    jobs = [{"run_key": n, "job_key": n, "job": f"a{n}", "os": "linux"} for n in range(2)]
+    assert coverage(runs=runs, jobs=jobs).headline.startswith("Of the logs,")

@@ -84,3 +84,11 @@ def test_lab_keeps_each_piped_run_and_clears_the_last_one_s_answers(monkeypatch)
     kept = sorted(path.parent.glob("*.ciwheels"))
     assert [cw.load(snapshot).jobs.height for snapshot in kept] == [4, 1]
     assert kept[1].name in path.read_text()
+
+
+@pytest.mark.parametrize("write", [cw.Builds.save, cw.Builds.report])
+def test_an_unrelated_file_is_not_replaced(tmp_path, write):
+    (settings := tmp_path / "pyproject.toml").write_text("[tool.ciwheels]\n")
+    with pytest.raises(cw.CiwheelsError, match="some other file"):
+        write(cw.example("logs"), settings)
+    assert settings.read_text() == "[tool.ciwheels]\n"

@@ -176,3 +176,55 @@ def test_every_view_names_one_release_before(versions, yanked):
         changes = builds.coverage(version=version).changes.filter(version=version)
         assert set(changes["previous"]) == {before} - {None}
         assert set(check_of(builds.tables, version).findings["previous"]) == {before}
+
+
+def saved(builds, path):
+    return cw.load(builds.save(path))
+
+
+@pytest.mark.parametrize(("part", "version", "choice"), SELECTIONS)
+def test_a_saved_selection_says_what_it_said_and_gives_way_to_its_whole(
+    tmp_path, part, version, choice
+):
+    whole = cw.example().select(**part)
+    chosen = whole.select(**choice)
+    again = saved(chosen, tmp_path / "part.ciwheels")
+    for view in (lambda b: b.coverage(version=version), cw.Builds.sizes, cw.Builds.failures):
+        assert view(again).headline == view(chosen).headline
+        assert view(cw.load(again, again)).headline == view(chosen).headline
+        assert view(cw.load(whole, again)).to_text() == view(whole).to_text()
+
+
+@pytest.mark.parametrize("choice", [{"os": "macos"}, {"version": "0.8.0"}, {"python": "3.13t"}])
+def test_a_selection_that_keeps_nothing_of_a_run_or_project_does_not_override_it(tmp_path, choice):
+    chosen = cw.example().select(**choice)
+    again = saved(chosen, tmp_path / "part.ciwheels")
+    assert again.failures().headline == chosen.failures().headline
+    assert again.coverage().headline == chosen.coverage().headline
+    both = cw.load(cw.example(), again)
+    for view in (cw.Builds.coverage, cw.Builds.sizes, cw.Builds.failures):
+        assert view(both).to_text() == view(cw.example()).to_text()
+
+
+def test_two_selections_of_one_whole_keep_its_answers():
+    run, project = cw.example().select(run="llama"), cw.example().select(project="deepmd-kit")
+    both = cw.load(run.select(os="linux"), run.select(python="3.9"))
+    assert (
+        both.failures()
+        .causes["jobs", "cancelled"]
+        .equals(run.failures().causes["jobs", "cancelled"])
+    )
+    both = cw.load(project.select(version="3.2.0"), project.select(version="3.0.0"))
+    assert both.sizes().headroom.equals(project.sizes().headroom)
+    assert set(both.sizes().wheels["before_version"]) == {"2.2.11", "3.1.3"}
+
+
+def test_a_pypy_gets_no_cpython_wheel():
+    chosen = cw.example().select(project="torchdata", version="0.7.1", python="pypy3.10")
+    assert chosen.wheels["filename"].to_list() == ["torchdata-0.7.1-py3-none-any.whl"]
+    assert "only a pure-Python wheel" in chosen.coverage().headline
+
+
+def test_no_repeated_version_is_dropped(capsys):
+    assert main(["coverage", "--project", "torchdata", "--version", "9", "--version", "0.8.0"]) == 2
+    assert "No version matches '9'" in capsys.readouterr().err

@@ -39,7 +39,8 @@ _UPLOAD = timedelta(days=1)  # how long after a run starts its wheels may reach 
 
 def grids(tables: Tables, releases: pl.DataFrame, version: str | None) -> pl.DataFrame:
     """A row for each grid, numbered by `grid`: the releases, then the newest runs."""
-    builders = pl.concat([_runs(tables), _workflows(tables)], how="diagonal")
+    runs, tables = _runs(tables), tables.whole or tables
+    builders = pl.concat([runs, _workflows(tables)], how="diagonal")
     shown = current(releases, version).with_columns(
         name=pl.format("{} {}", "project", "version"), kind=pl.lit("release"), complete=True
     )

@@ -26,6 +26,9 @@ _PULL_LABEL = pl.format("{}#{}", pl.col("repo").fill_null("Pull request "), "num
 
 def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
     chosen = {key: _texts(key, choice) for key, choice in choices.items() if choice is not None}
+    implementations = {respelled("implementation", typed) for typed in chosen.get("python", ())}
+    if implementations - {None, "cpython"}:  # as in "pypy3.11"
+        chosen.setdefault("implementation", sorted(name or "cpython" for name in implementations))
     whole, selection = tables.whole or tables, dict(tables.selection)
     for keyword, values in chosen.items():
         if keyword == "project":
@@ -64,13 +67,8 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
     built = with_job_axes(whole.built, jobs).filter(_fits(selection))
     # A cibuildwheel job has no Python of its own, but the wheels in its log do.
     jobs = jobs.filter(_fits(selection) | pl.col("job_key").is_in(built["job_key"].implode()))
-    said = [f"{key.replace('_', ' ')} {' or '.join(values)}" for key, values in selection.items()]
-    note = f"Only the rows for {words.listing(said)} are shown."
     shown = whole.having(
-        notes=[{"note": note}, *whole.notes.to_dicts()],
-        runs=whole.runs.with_columns(selected=True)
-        if selection.keys() - {"version"}
-        else whole.runs,
+        selections=pl.concat([whole.selections, _cut_by(whole, selection)], how="diagonal"),
         jobs=jobs,
         causes=whole.causes.filter(
             pl.col("jobless") | pl.col("cause_key").is_in(jobs["cause_key"].implode())
@@ -90,6 +88,19 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
     return replace(_tidied(shown), whole=whole, selection=selection)
 
 
+def _cut_by(whole: Tables, selection: Selection) -> pl.DataFrame:
+    """A version says nothing of a run, nor a state of a project."""
+    said = (
+        f"{key.replace('_', ' ')} {words.listing(values, 4)}" for key, values in selection.items()
+    )
+    projects = pl.concat(t.select("project") for t in (whole.wheels, whole.sdists, whole.releases))
+    owners = [
+        whole.runs.select("run_key").filter(selection.keys() != {"version"}),
+        projects.unique(maintain_order=True).filter(selection.keys() != {"state"}),
+    ]
+    return pl.concat(owners, how="diagonal").with_columns(selection=pl.lit("; ".join(said)))
+
+
 def _fits(selection: Selection, *, served: bool = False) -> pl.Expr:
     """Whether a row has the selected axes. A cell that a wheel has `served` fits more loosely."""
     fits = pl.repeat(True, pl.len())
@@ -98,7 +109,7 @@ def _fits(selection: Selection, *, served: bool = False) -> pl.Expr:
         fit = pl.col(axis).is_in(values)
         if axis == "accelerator_version":
             fit |= pl.col("accelerator_full_version").is_in(values)
-        if served and axis in PLATFORM:
+        if served and axis in (*PLATFORM, "implementation"):
             fit |= os == "any"
         if served and "universal2" in values:  # such a wheel has a cell for each kind of Mac
             fit |= os == "macos"

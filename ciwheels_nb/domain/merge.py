@@ -7,7 +7,7 @@ import polars as pl
 
 from . import identity, words
 from .identity import REPO, filled
-from .schema import KEY
+from .schema import AXES, KEY
 from .tables import ANSWERS, Tables
 
 # The tables of all sources, with a column `part` that numbers the sources, the best first.
@@ -43,6 +43,15 @@ _IDENTITIES: dict[str, list[str | pl.Expr]] = {
     "inspected": ["sha256"],
     "members": ["sha256", "path"],
     "gpu_code": ["sha256", "path", "kind", "arch"],
+    "selections": ["run_key", "project", "selection"],
+    "tolls": ["cause_key"],
+    "releases": ["project", "version"],
+    "served": ["project", "version", "stage", *AXES],
+    "moves": ["project", "version", "platform", *AXES],
+    "holes": ["run_key", "project", "version", *AXES],
+    "growth": ["filename", "location"],
+    "usage": ["project", "host", "limit"],
+    "outliers": ["run_key", "name"],
 }
 
 
@@ -54,10 +63,12 @@ def merge(parts: Sequence[Tables]) -> Tables:
         return frames[name]["part"].n_unique() > 1
 
     _drop_repeated_logs(frames)
+    of_logs = frames["runs"].filter(origin="log")["part"]
     if mixed("runs"):
         _join_runs(frames)
         _join_logs(frames)
-    _drop_outdated_answers(frames)
+    if frames["selections"].height:
+        _join_selections(frames, of_logs)
     if mixed("jobs"):
         _join_jobs(frames)
     if mixed("declared"):
@@ -220,18 +231,30 @@ def _drop_emptied_runs(frames: Frames) -> None:
     _drop(frames, "run_key", emptied["run_key"].to_list())
 
 
-def _drop_outdated_answers(frames: Frames) -> None:
-    """A selection's answers hold until another source adds rows to its run or its project."""
-    if not (frames["runs"]["selected"].any() or frames["releases"].height):
-        return
-    joined = pl.col("part").n_unique() > 1
-    runs = frames["jobs"].filter(joined.over("run_key"))["run_key"]
-    projects = frames["wheels"].filter(joined.over("project"))["project"]
+def _join_selections(frames: Frames, of_logs: pl.Series) -> None:
+    """A selection's answers hold until a source that is not one tells of its run or project."""
+
+    def uncut(table: str, owner: str) -> pl.DataFrame:
+        rows = (
+            frames[table]
+            .select(owner, "part")
+            .join(frames["selections"][[owner]].unique(), on=owner)
+        )
+        return rows.join(frames["selections"], on=[owner, "part"], how="anti")
+
+    runs, projects = uncut("jobs", "run_key"), uncut("wheels", "project")
+    # A log adds to a run, but does not bring back the jobs that were left out.
+    only_logs = runs.filter(pl.col("part").is_in(of_logs.implode()).all().over("run_key"))
+    still_cut = pl.col("run_key").is_in(only_logs["run_key"].implode())
     frames["runs"] = frames["runs"].with_columns(
-        selected=pl.when(~pl.col("run_key").is_in(runs.implode())).then("selected")
+        partial=pl.when(still_cut).then(True).otherwise("partial")
     )
-    _drop(frames, "run_key", runs.unique().to_list(), ANSWERS)
-    _drop(frames, "project", projects.unique().to_list(), ANSWERS)
+    for owners in (runs["run_key"], projects["project"]):
+        _drop(frames, owners.name, owners.unique().to_list(), [*ANSWERS, "selections"])
+    # Two selections of one run each bring its causes.
+    causes = _identified(frames["causes"], ["run_key", "category", "evidence"])
+    first = causes.select("cause_key", to=pl.first("cause_key").over("identity"))
+    _unite(frames, "cause_key", dict(first.rows()))
 
 
 def _drop(frames: Frames, column: str, values: list[object], tables: Iterable[str] = ()) -> None:

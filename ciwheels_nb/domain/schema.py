@@ -76,7 +76,6 @@ RUNS: Schema = {
     "errors": pl.Int32,  # the counts that the page states
     "warnings": pl.Int32,
     "simulated": pl.Boolean,
-    "selected": pl.Boolean,  # a selection left some of its rows out
 }
 
 JOBS: Schema = {
@@ -286,6 +285,9 @@ GPU_CODE: Schema = {
     # group for the whole library.
     "groups": pl.List(pl.Int32),
 }
+
+# The runs and projects of which a selection left rows out, with the selection in words.
+SELECTIONS: Schema = {"run_key": KEY, "project": pl.String, "selection": pl.String}
 
 # The tables below are answers that depend on other rows than their own. They are worked out when
 # asked for, and are filled only where a selection is saved or merged, since that drops those rows.

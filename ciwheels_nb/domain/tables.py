@@ -41,6 +41,7 @@ class Tables:
     inspected: pl.DataFrame
     members: pl.DataFrame
     gpu_code: pl.DataFrame
+    selections: pl.DataFrame
     tolls: pl.DataFrame
     releases: pl.DataFrame
     served: pl.DataFrame
@@ -72,13 +73,16 @@ class Tables:
         }
         return replace(self, **frames)
 
+    def is_selected(self, *columns: str) -> pl.Expr:
+        """Whether a selection cut into a row's `run_key` or `project`, of these columns."""
+        owners = (name for name in ("run_key", "project") if name in columns)
+        cut = (pl.col(name).is_in(self.selections[name].implode()) for name in owners)
+        return pl.any_horizontal(cut).fill_null(False)
+
     def answer(self, name: str, fresh: pl.DataFrame) -> pl.DataFrame:
         """One of `ANSWERS`: `fresh`, but for the runs and projects that came from a selection."""
         fresh = _conform(name, fresh)
-        for key, owners in (("run_key", self.runs.filter("selected")), ("project", self.releases)):
-            if key in fresh.columns:
-                fresh = fresh.remove(pl.col(key).is_in(owners[key].implode()))
-        return pl.concat([getattr(self, name), fresh])
+        return pl.concat([getattr(self, name), fresh.remove(self.is_selected(*fresh.columns))])
 
     def items(self) -> Iterator[tuple[str, pl.DataFrame]]:
         return ((name, getattr(self, name)) for name in SCHEMAS)

@@ -32,7 +32,7 @@ _KINDS = {
 }
 _NAMES_ITS_JOB = re.compile("Complete job name: |Search logs")
 _ADDRESS = re.compile(r"(?:https?://|pypi:)\S+", re.IGNORECASE)
-_OUR_REPORT = '<meta name="generator" content="ciwheels_nb">'
+OUR_REPORT = '<meta name="generator" content="ciwheels_nb">'
 # What a search finds is taken for a log or a page only if it does not look like documentation.
 _PLAIN_NAME = re.compile(r"\.(?:te?xt|(?:std)?(?:out|err)|output)$|^(?!.*\.[a-z]+$)")
 _DOCUMENT = re.compile(
@@ -79,7 +79,7 @@ def load(given: Iterable[Given], rules: Rules | None = None, runs: int = 100) ->
 
 def kind_of(source: Source) -> str | None:
     """The loader that would read it."""
-    if _OUR_REPORT in source.head[:200]:  # it quotes logs, and would be read as one
+    if OUR_REPORT in source.head[:200]:  # it quotes logs, and would be read as one
         return None
     if re.match(PREFIX, source.head):  # the commonest source need not wait for the other loaders
         return "log"
@@ -223,7 +223,7 @@ def _only_quotes(source: Source, loader: str | None) -> bool:
 
 
 def _why_not(source: Source) -> str:
-    if _OUR_REPORT in source.head:
+    if OUR_REPORT in source.head:
         return "it is a report, which cannot be read back"
     if not source.head.strip():
         return "it is empty"

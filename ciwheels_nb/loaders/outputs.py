@@ -9,17 +9,17 @@ from . import dispatch, files, snapshot
 from .source import Source
 
 # The other tables are about the loading, or are worked out again at each load.
-_FACTS = SCHEMAS.keys() - {"sources", "notes", "causes", "plans", *ANSWERS}
+_FACTS = SCHEMAS.keys() - {"sources", "notes", "causes", "plans", "selections", *ANSWERS}
 
 
 def write_report(html: str, path: Path) -> None:
-    if old := _source_at(path):
+    if old := _source_at(path, ".html"):
         raise old.error("it holds a source, which the report would replace. Choose another name.")
     files.write_text(path, html)
 
 
 def write_snapshot(tables: Tables, path: Path) -> None:
-    if old := _source_at(path):
+    if old := _source_at(path, snapshot.SUFFIX):
         if not snapshot.recognises(old):
             raise old.error("it holds a source, which saving would replace. Choose another name.")
         both = merge([tables, snapshot.read(old)])
@@ -31,8 +31,13 @@ def write_snapshot(tables: Tables, path: Path) -> None:
     snapshot.write(tables, path)
 
 
-def _source_at(path: Path) -> Source | None:
+def _source_at(path: Path, suffix: str) -> Source | None:
+    """The source that the file holds. Any other file may go only if it is named like ours."""
     if not os.path.isfile(files.expanded(path)):  # noqa: PTH113 - Path's own can raise
         return None
     source = dispatch.one(path)
-    return source if source.size and dispatch.kind_of(source) else None
+    if source.size and dispatch.kind_of(source):
+        return source
+    if source.size and path.suffix != suffix and dispatch.OUR_REPORT not in source.head:
+        raise source.error(f"it is some other file. Choose a name that ends in {suffix}.")
+    return None

@@ -73,7 +73,7 @@ def untested(found: pl.DataFrame, *, whole: bool) -> str:
         stopped, rest = (set(cell_labels(found.filter(w), axes)) for w in (idle, ~idle))
         # A job that names no value, such as no Python, may have tested them all.
         if rest and "" not in rest and (never := stopped - rest - {""}):
-            noun = "the variant " if name == "variant" else ""
+            noun = {"variant": "the variants " if len(never) > 1 else "the variant "}.get(name, "")
             return f"{lead} finished for {noun}{listing(sorted(never, key=natural))}."
     return ""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from ..domain.labels import BUILD, cell_label, value_label
+from ..domain.labels import BUILD, DIMENSIONS, PYTHON, cell_label, cell_labels, value_label
 from ..domain.schema import AXES, Schema
 from ..domain.words import listing, natural
 
@@ -17,6 +17,7 @@ _CHANGES: Schema = {
     "intended": pl.Boolean,  # Requires-Python says so
     **AXES,  # null where its cells differ
 }
+_MOST_RELEASES = 16
 LOSSES = ["lost", "narrowed"]
 _MOVES = [*LOSSES, "gained", "widened"]
 
@@ -38,6 +39,29 @@ def changes(moves: pl.DataFrame) -> pl.DataFrame:
             **shared,
         })  # fmt: skip
     return pl.DataFrame(rows, _CHANGES)
+
+
+def release_squares(changed: pl.DataFrame, served: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+    """A grid's marks: how many cells each of the last releases serves on each platform."""
+    changed = changed.tail(_MOST_RELEASES)
+    versions = list(dict.fromkeys([changed["before"][0], *changed["version"]]))
+    # A Python that comes or goes on every platform is routine, and is not marked.
+    marked = moves.filter(pl.col("extent") != list(PYTHON), pl.col("move") != "widened")
+    rows = pl.concat([served, marked], how="diagonal").filter(
+        pl.col("version").is_in(versions), project=changed["project"][0]
+    )
+    down = "accelerator" if rows["accelerator_version"].n_unique() > 2 else "platform"
+    worst = pl.col("move").cast(pl.Enum(_MOVES)).min().cast(str)
+    return (
+        rows.group_by("version", y=cell_labels(rows, DIMENSIONS[down], "plain"))
+        .agg(state=worst.fill_null("kept"), text=pl.col("filename").count().cast(str))
+        .with_columns(
+            x=pl.col("version").cast(pl.Enum(versions)),
+            tip=pl.format("{} in {}", "y", "version"),
+            frame=pl.lit("changes"),
+        )
+        .sort("x", "y")
+    )
 
 
 def sentences(moves: pl.DataFrame) -> Iterator[tuple[str, list[Move]]]:
@@ -110,7 +134,8 @@ def _pythons(moves: list[Move]) -> str:
         if consecutive and len(minors) > 2:
             numbers = [f"{numbers[0]} to {numbers[-1]}"]
         name = value_label("implementation", implementation).replace("CPython", "Python")
-        said += [f"{name} {numbers[0]}", *numbers[1:]]
+        named_already = flag and (implementation, major, "") in kinds
+        said += numbers if named_already else [f"{name} {numbers[0]}", *numbers[1:]]
     return listing(said, 12)
 
 

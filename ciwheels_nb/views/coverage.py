@@ -20,9 +20,9 @@ from ..domain.wheels import of_version
 from ..domain.words import count, listing, shorten
 from . import cell_text, heatmap
 from .blocks import Bars, Block, Bullets, Grid, Heading, Note, Table, Text
-from .changes import LOSSES, changes, clauses
+from .changes import LOSSES, changes, clauses, release_squares
 from .gpus import gpu_blocks, runs_on
-from .phrases import ONE_AT_A_TIME, pull_sentences
+from .phrases import ONE_AT_A_TIME, pull_sentences, runs_text
 from .reasons import reasons
 from .view import Point, View, notes
 
@@ -64,9 +64,11 @@ class Coverage(View):
             raise CiwheelsError(f"x={self.x} and y={self.y} overlap. Change one, or leave it out.")
         self._all = Releases(self.tables)
         selected = select.shown_rows(self._all.releases, self.tables.selection)
+        if selected.height == 1 and selected.filter(self.tables.is_selected("project")).height:
+            self.version = self.version or selected["version"][0]
         # A project that lacks the version asked for has no part in the answer.
         self._releases = select.among(selected, "project", current(selected, self.version))
-        self._grids = grids(self._all.tables, self._releases, self.version)
+        self._grids = grids(self.tables, self._releases, self.version)
         self._has_grid = pl.col("version").is_in(self._grids["version"].implode())
         # With exactly one grid the view is a heatmap. Otherwise this is empty, for an overview.
         self._grid = self._grids.row(0, named=True) if self._grids.height == 1 else {}
@@ -220,8 +222,9 @@ class Coverage(View):
 
     def _of_many_grids(self) -> Iterator[str]:
         shown, found = self._newest_grids, self._cells
-        kinds = shown.group_by("kind", maintain_order=True).len().rows()
-        among = listing(count(number, kind) for kind, number in kinds)
+        kinds = shown.remove(kind="run").group_by("kind", maintain_order=True).len().rows()
+        runs = runs_text(select.among(self.tables.runs, "run_key", shown))
+        among = listing(filter(None, [*(count(number, kind) for kind, number in kinds), runs]))
         if shown.height < self._grids.height:
             among = f"the newest {among} ({self._grids.height:,} are loaded)"
         releases = shown.filter(kind="release")
@@ -231,7 +234,7 @@ class Coverage(View):
             have = count(len(bare), "has", "have")
             yield f"Of {among}, {have} no wheel{self._for_selection}: {listing(bare)}."
         if len(gaps):
-            yield f"Of {among}, {count(len(gaps), 'has', 'have')} gaps: {listing(gaps, 4)}."
+            yield f"Of {among}, there are gaps in {listing(gaps, 4)}."
         elif found.is_empty():
             yield f"Of {among}, none names a Python, a platform or an accelerator."
         elif bare.is_empty():
@@ -241,7 +244,7 @@ class Coverage(View):
 
     @property
     def _for_selection(self) -> str:
-        return " for this selection" if self.tables.selection.keys() & AXES.keys() else ""
+        return " for this selection" if self.tables.selections["project"].count() else ""
 
     def _of_release(self) -> str:
         name, whose = self._grid["name"], self._for_selection
@@ -325,6 +328,15 @@ class Coverage(View):
         order = pl.col("order")
         up_to_now = self._releases.filter(order <= order.filter(self._has_grid).max())
         recent = select.among(self.changes, "version", up_to_now)
+        if recent.height:
+            served = select.shown_rows(self._all.served, self.tables.selection)
+            changed = select.among(up_to_now, "version", recent)
+            yield Grid(
+                f"{recent['project'][0]}: the releases that changed coverage",
+                lambda: release_squares(changed, served, self._moves),
+                ["frame", "version"],
+                "The number of Pythons and builds that get a wheel.",
+            )
         yield Table(recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES)
 
     def _open_questions(self) -> Iterator[str]:
@@ -343,7 +355,7 @@ class Coverage(View):
 
     def detail(self, point: Point) -> Iterator[Block]:
         rows = self.rows(point)
-        if "frame" in point:  # a click on a GPU
+        if "frame" in point:  # a click on a GPU or on a release
             yield Table(rows.drop(*AXES))
         elif rows.height != 1:
             yield Table(cell_text.in_words(rows))

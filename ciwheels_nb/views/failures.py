@@ -46,6 +46,7 @@ class Failures(View):
         self._loaded, self._runs = tables, select.in_focus(tables)
         whole = self._runs.height == tables.runs.height
         self._tables = tables if whole else select.of_runs(tables, self._runs)
+        self._is_selection = self._tables.selections["run_key"].count() > 0
 
     @cached_property
     def _causes(self) -> pl.DataFrame:
@@ -113,9 +114,10 @@ class Failures(View):
         unexplained = self._runs.filter(state="failed").join(red, on="run_key", how="anti")
         if red.height:
             toll = f", and took down {victims:,} more" if victims else ""
-            some = f"{red.height:,} of " if red.height < self._runs.height else ""
+            counted = "log" not in self._runs["origin"]
+            some = f"{red.height:,} of " if counted and red.height < self._runs.height else ""
             what = count(broke, "job") if broke else "Something"  # a run can fail before any job
-            yield f"{what} broke in {some}{runs_text(self._runs)}{toll}."
+            yield f"{what} broke in {some}{runs_text(self._runs if counted else red)}{toll}."
         if unexplained.height:
             yield f"{runs_text(unexplained)} failed, but no job that is shown says why."
         if red.is_empty() and unexplained.is_empty():
@@ -139,7 +141,7 @@ class Failures(View):
             links = jobs.filter(role="fail-fast").drop_nulls("cause_key")["link"]
             who = "It" if causes.height == 1 else "Together they"
             took = "probably took" if set(links) == {"inferred"} else "took"
-            shown = f", {len(links):,} of them selected" if len(links) < victims else ""
+            shown = f", {len(links):,} of them selected" if 0 < len(links) < victims else ""
             yield f"{who} {took} down {count(victims, 'other job')}{shown}."
         if untested := {value for shared in self._shared(worst) for value in shared.untested}:
             yield f"No job finished for {listing(sorted(untested, key=natural))}."
@@ -150,7 +152,7 @@ class Failures(View):
         return self._tables.jobs.filter(cause_key=cause["cause_key"], role="broke")
 
     def _shared(self, cause: Cause) -> list[summary.Shared]:
-        if self._runs["selected"].any():  # its jobs would have the selected values in common
+        if self._is_selection:  # its jobs would have the selected values in common
             return []
         return summary.shared(self._tables.jobs, self._broken_by(cause))
 
@@ -179,7 +181,7 @@ class Failures(View):
         reasons = [role for role in _WHY_CANCELLED if outcomes[role]]
         # Logs need not be all of a run's, and a cancellation may have a culprit that is not loaded.
         unseen = (
-            run["partial"] or run["selected"] or run["origin"] == "log" or "fail-fast" in reasons
+            run["partial"] or self._is_selection or run["origin"] == "log" or "fail-fast" in reasons
         )
         nothing = "No job that is shown broke" if unseen else "Nothing broke"
         all_passed = outcomes["passed"] and not outcomes["unknown"]

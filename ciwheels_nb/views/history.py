@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from ..analysis.history import causes, costs, reruns, trends, verdicts
-from ..analysis.history.attempts import RUN, SHORT_LABEL, among, attempts
+from ..analysis.history.attempts import RUN, SHORT_LABEL, is_among, attempts
 from ..domain.tables import Tables
 from ..domain.words import count, listing, shorten
 from .blocks import Bars, Block, Code, Excerpt, Grid, Heading, Lines, Note, Table, Text
@@ -62,7 +62,7 @@ class History(View):
         self._failed = verdicts.failures(tables, self._runs)
         self._failing_now = verdicts.failing_now(self._failed, self._runs)
         self._workflows = self._runs["workflow_key"].n_unique()
-        self._simulated = "Simulated data" * tables.runs["simulated"].any()
+        self._simulated = "Simulated data" if tables.runs["simulated"].any() else ""
 
     @property
     def verdicts(self) -> pl.DataFrame:
@@ -146,8 +146,8 @@ class History(View):
         else:
             # A run that does not name its workflow may be of any.
             named = self.workflows.height > 1 and not self.workflows["workflow"].has_nulls()
-            scope = f" in {self.workflows.height:,} workflows" * named
-            simulated = "simulated " * self._runs["simulated"].fill_null(False).all()
+            scope = f" in {self.workflows.height:,} workflows" if named else ""
+            simulated = "simulated " if self._runs["simulated"].fill_null(False).all() else ""
             ended = f"{passed:,} passed and {failed:,} failed"
             yield f"Of {count(runs, simulated + 'run')}{scope}, {ended}."
         if self._workflows == 1:
@@ -166,10 +166,10 @@ class History(View):
             yield Grid(title, self._grid, ("run_key", "job"), self._simulated)
         elif self._tables.jobs.height:
             yield Bars("The jobs that are known", self._bars, ("run_key",), self._simulated)
-        earlier = self._failed.remove(among("job_key", self._failing_now))
+        earlier = self._failed.remove(is_among("job_key", self._failing_now))
         yield Table(_grouped(self._failing_now), "Failing now", 12)
         for run in self.reruns.head(5).to_dicts():
-            others = f", but not {count(run['others'], 'other job')}" * bool(run["others"])
+            others = f", but not {count(run['others'], 'other job')}" if run["others"] else ""
             yield Text(f"In {run['run']}, a re-run may fix {listing(run['jobs'], 4)}{others}:")
             yield Code(run["command"], "sh")
         yield Table(_grouped(earlier), "Other failures", 6)
@@ -218,7 +218,7 @@ class History(View):
 
     def _notes(self) -> Iterator[Block]:
         # A run that was loaded as another's base needs no base of its own.
-        unknown = self._failing_now.filter(~among(RUN, self._runs, "base_key"), verdict="unknown")
+        unknown = self._failing_now.filter(~is_among(RUN, self._runs, "base_key"), verdict="unknown")
         no_base = unknown.filter(pl.col("base_key").is_null() | pl.col("base_is_older"))
         if no_base.height or self._runs.is_empty():
             yield Note(
@@ -226,7 +226,7 @@ class History(View):
                 "or the workflow's: `https://github.com/OWNER/REPO/actions/workflows/FILE.yml`."
             )
         red = self._runs.filter(state="failed")
-        if bare := red.remove(among("run_key", self._tables.jobs)).height:
+        if bare := red.remove(is_among("run_key", self._tables.jobs)).height:
             yield Note(
                 f"No jobs are loaded for {count(bare, 'failed run')}. A run's URL gives them."
             )
@@ -240,7 +240,7 @@ class History(View):
     def _grid(self) -> pl.DataFrame:
         """A row for each job; or for each workflow, of several or of one whose jobs are unknown."""
         if self._workflows == 1 and self._tables.jobs.height:
-            runs = _with_x(self._runs.filter(among("run_key", self._tables.jobs)).tail(_COLUMNS))
+            runs = _with_x(self._runs.filter(is_among("run_key", self._tables.jobs)).tail(_COLUMNS))
             rows = trends.timeline(self._tables, runs, "x", "label", "place")
             # Of a large matrix, only the jobs that failed last get a row each.
             failed = (
@@ -249,10 +249,10 @@ class History(View):
                 .unique("job", keep="last", maintain_order=True)
             )
             few = rows["job"].n_unique() <= _ROWS
-            job = pl.when(among("job", failed.tail(_ROWS - 1)) | few).then("job")
+            job = pl.when(is_among("job", failed.tail(_ROWS - 1)) | few).then("job")
             rows = rows.with_columns(job=job, y=job.fill_null("the worst of the other jobs"))
         else:
-            failing = among("workflow_key", self._failing_now)
+            failing = is_among("workflow_key", self._failing_now)
             drawn = (
                 self._runs.sort(~failing, "position")
                 .unique("workflow_key", maintain_order=True)
@@ -261,7 +261,7 @@ class History(View):
             ago = pl.col("position").cast(int) - pl.max("position").over("workflow_key")
             name = pl.concat_str("repo", "workflow_name", separator=" ", ignore_nulls=True)
             rows = (
-                self._runs.filter(among("workflow_key", drawn), ago > -_COLUMNS)
+                self._runs.filter(is_among("workflow_key", drawn), ago > -_COLUMNS)
                 .with_columns(x=ago, y=pl.coalesce(name.replace("", None), "label"), job=None)
                 .join(self._failed.remove("moot").select("run_key", "verdict"), "run_key", "left")
             )
@@ -275,7 +275,7 @@ class History(View):
     def _recent_times(self) -> pl.DataFrame:
         jobs = trends.timeline(self._tables, _with_x(self._runs.tail(_POINTS)), "x")
         runner = pl.col("runner").fill_null("any runner")
-        slower = among("job", self.regressions, "what") | among("runner", self.regressions, "what")
+        slower = is_among("job", self.regressions, "what") | is_among("runner", self.regressions, "what")
         medians = jobs.group_by("run_key", "x", series=runner).agg(
             build=pl.col("build_seconds").filter(state="passed").median(),
             queue=pl.median("queue_seconds"),
@@ -289,9 +289,9 @@ class History(View):
 
     @cached_property
     def _recent_sizes(self) -> pl.DataFrame:
-        runs = self._runs.filter(among("run_key", self._tables.artifacts)).tail(_POINTS)
+        runs = self._runs.filter(is_among("run_key", self._tables.artifacts)).tail(_POINTS)
         sizes = trends.sizes(self._tables, _with_x(runs), "x")
-        grew = among("series", self.size_jumps, "artifact")
+        grew = is_among("series", self.size_jumps, "artifact")
         return _drawn(
             sizes.group_by("run_key", "x", "series").agg(value=pl.max("bytes"), rose=grew.any())
         )
@@ -352,4 +352,4 @@ def _drawn(points: pl.DataFrame) -> pl.DataFrame:
     ranked = points.group_by("series").agg(pl.any("rose"), pl.max("value"))
     top = ranked.top_k(_SERIES, by=["rose", "value", "series"])
     tip = pl.format("{}, {}", "series", "x")
-    return points.filter(among("series", top)).with_columns(tip=tip).sort("x", "series", "value")
+    return points.filter(is_among("series", top)).with_columns(tip=tip).sort("x", "series", "value")

@@ -30,7 +30,8 @@ def pull_sentences(pulls: pl.DataFrame) -> Iterator[str]:
         elif pull["state"]:
             facts.append(f"its state is {pull['state']}")
         name = f"{pull['repo'] or ''}#{pull['number']}" if pull["number"] else "This"
-        yield f"{name} is a pull request, not a run{': ' * bool(facts)}{listing(facts)}."
+        what = f"{name} is a pull request, not a run"
+        yield f"{what}: {listing(facts)}." if facts else f"{what}."
 
 
 def first_line(column: str, most: int = 140) -> pl.Expr:

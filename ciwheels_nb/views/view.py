@@ -118,7 +118,11 @@ def notes(tables: Tables, about: pl.Expr) -> Iterator[Block]:
     """What the sources leave open, and whether they are made up."""
     if tables.runs["simulated"].any():
         yield Note("Runs are simulated here: no commit or figure in them is real.")
-    said = tables.notes.filter(about)["note"].unique(maintain_order=True)
+    cuts = tables.selections.with_columns(
+        note=pl.format("Only the rows for {} are shown.", "selection")
+    )
+    every = pl.concat([cuts.drop("selection"), tables.notes])
+    said = every.filter(about)["note"].unique(maintain_order=True)
     yield from map(Note, said.head(8))
     if len(said) > 8:
         yield Note(f"There are {words.count(len(said) - 8, 'more note')}, on other runs.")

@@ -33,7 +33,7 @@ def triage(tables: Tables) -> Tables:
 
     A run that a selection has left jobs out of keeps what was found while it had them all.
     """
-    kept = pl.col("run_key").is_in(tables.runs.filter("selected")["run_key"].implode())
+    kept = tables.is_selected("run_key")
     errors = tables.annotations.remove(pl.col("level") != "error")
     notices = tables.annotations.filter(pl.col("role").is_in(NOTICES))
     # A job can get several notices, of which the most telling counts.

@@ -12,7 +12,7 @@ _LONG_LIVED = r"^(main|master|trunk|dev|develop|stable|(release|maint\w*)[-/_].*
 _MERGE_QUEUE = r"^gh-readonly-queue/(.+)/pr-\d+-([0-9a-f]{40})$"
 
 
-def among(column: str, rows: pl.DataFrame, theirs: str | None = None) -> pl.Expr:
+def is_among(column: str, rows: pl.DataFrame, theirs: str | None = None) -> pl.Expr:
     """Whether a column's value is in that column of `rows`, or in the one called `theirs`."""
     return pl.col(column).is_in(rows[theirs or column].unique().implode())
 
@@ -53,7 +53,7 @@ def attempts(tables: Tables) -> pl.DataFrame:
         tables.runs.with_columns(
             clock=clock,
             proposed=pl.coalesce(proposed, pl.when(pl.col("pull").is_not_null()).then(True)),
-            called_off=pl.col("state").eq_missing("cancelled") | among("run_key", stopped),
+            called_off=pl.col("state").eq_missing("cancelled") | is_among("run_key", stopped),
             forked=fork.is_not_null(),
             workflow_name=pl.coalesce("workflow", "workflow_file", pl.col("title").str.head(60)),
         )
@@ -82,7 +82,7 @@ def _with_bases(attempts: pl.DataFrame) -> pl.DataFrame:
     branch = pl.col("branch")
     pushes = attempts.filter("latest", ~pl.col("proposed"), ~pl.col("forked"))
     long_lived = (
-        pushes.filter(branch.str.contains(_LONG_LIVED) | among("branch", attempts, "base_branch"))
+        pushes.filter(branch.str.contains(_LONG_LIVED) | is_among("branch", attempts, "base_branch"))
         .select("workflow_key", only_branch="branch")
         .unique()
         .unique("workflow_key", keep="none")

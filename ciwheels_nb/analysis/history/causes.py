@@ -4,7 +4,7 @@ import polars as pl
 
 from ...domain.tables import Tables
 from .. import drift
-from .attempts import RUN, SHORT_LABEL, among
+from .attempts import RUN, SHORT_LABEL, is_among
 from .verdicts import failing_now
 
 _CAUSE = ["workflow_key", "signature"]
@@ -20,7 +20,7 @@ def across_runs(
     time = pl.coalesce("started_at", "created_at")
     seen = (
         # The cause of a copied failure is left out where its original's took its place.
-        tables.causes.filter(among("cause_key", hits) | ~among("run_key", hits.filter("copied")))
+        tables.causes.filter(is_among("cause_key", hits) | ~is_among("run_key", hits.filter("copied")))
         .join(victims.group_by("cause_key").len(), on="cause_key", how="left")
         .join(runs, on="run_key")
         .sort("position", "cause_key")
@@ -79,7 +79,7 @@ def _onsets(jobs: pl.DataFrame, runs: pl.DataFrame, hits: pl.DataFrame) -> pl.Da
     )
     passes = (
         jobs.lazy()
-        .filter(among("job", red), pl.col("copied").ne_missing(True))
+        .filter(is_among("job", red), pl.col("copied").ne_missing(True))
         .group_by("run_key", "job")
         .agg(passed=(pl.col("state") == "passed").all(), job_key_passed=pl.min("job_key"))
         .filter("passed")
@@ -104,6 +104,6 @@ def _onsets(jobs: pl.DataFrame, runs: pl.DataFrame, hits: pl.DataFrame) -> pl.Da
 
 def drifted(tables: Tables, causes: pl.DataFrame) -> pl.DataFrame:
     """What changed between each cause's last green and first red log, where both were read."""
-    pairs = causes.filter(among("job_key_passed", tables.tools, "job_key"))
+    pairs = causes.filter(is_among("job_key_passed", tables.tools, "job_key"))
     changes = drift.differences(tables.tools, pairs)
     return changes.select("repo", "workflow", "signature", *drift.COLUMNS, "evidence")

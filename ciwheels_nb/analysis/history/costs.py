@@ -9,7 +9,7 @@ import polars as pl
 from ...domain import knowledge
 from ...domain.errors import CiwheelsError
 from ...domain.tables import Tables
-from .attempts import among, of_workflows
+from .attempts import is_among, of_workflows
 
 Prices = Mapping[str, float]
 
@@ -52,7 +52,7 @@ def costs(tables: Tables, runs: pl.DataFrame, prices: Prices) -> pl.DataFrame:
     spent_on = (
         pl.when(pl.col("cause_key").is_not_null())
         .then(pl.lit("failure"))
-        .when(among("run_key", tables.jobs.select("run_key", "role").filter(role="superseded")))
+        .when(is_among("run_key", tables.jobs.select("run_key", "role").filter(role="superseded")))
         .then(pl.lit("superseded runs"))
         .otherwise(pl.lit("all else"))
     )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ...domain.tables import Tables
-from .attempts import RUN, SHORT_LABEL, among, of_workflows
+from .attempts import RUN, SHORT_LABEL, is_among, of_workflows
 from .verdicts import VERDICTS
 
 WINDOW = 100  # the last runs of a branch in which a slowdown is looked for
@@ -40,7 +40,7 @@ def workflows(
             passed=(ended == "passed").sum(),
             failed=(ended == "failed").sum(),
             latest=state.last(),
-            timed=(listed & ~among("run_key", untimed)).all(),
+            timed=(listed & ~is_among("run_key", untimed)).all(),
         )
     )
     verdicts = failed.group_by("workflow_key").agg(_counts("verdict", *VERDICTS))
@@ -84,7 +84,7 @@ def timeline(tables: Tables, runs: pl.DataFrame, *of_runs: str) -> pl.DataFrame:
     ran = pl.col("copied").ne_missing(True) & (pl.col("state") != "skipped")
     return (
         tables.jobs.lazy()
-        .filter(among("run_key", runs))
+        .filter(is_among("run_key", runs))
         .select(
             "run_key", "job_key", "job", "state", "copied", "runner", "cause_key",
             verdict=pl.when(state="failed").then(pl.col("verdict").fill_null("unknown")),
@@ -200,11 +200,11 @@ def _recent(runs: pl.DataFrame, fewest: int) -> pl.DataFrame:
     recent = (
         latest.filter(pl.len().over("branch_key") >= fewest).group_by("branch_key").tail(WINDOW)
     )
-    return runs.filter(among(RUN, recent))
+    return runs.filter(is_among(RUN, recent))
 
 
 def _dated(changes: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    first = runs.filter(among("position", changes)).select(
+    first = runs.filter(is_among("position", changes)).select(
         "position", "workflow_key", "repo", "workflow", "sha", branch="place", since=SHORT_LABEL
     )
     return first.join(changes, on="position")

@@ -4,7 +4,7 @@ import polars as pl
 
 from ...domain import rules
 from ...domain.tables import Tables
-from .attempts import RUN, SHORT_LABEL, among, attempts
+from .attempts import RUN, SHORT_LABEL, is_among, attempts
 
 VERDICTS = ["new", "unknown", "broken-on-base", "flaky"]  # the most pressing first
 URGENCY = pl.col("verdict").cast(pl.Enum(VERDICTS))
@@ -44,7 +44,7 @@ def failures(tables: Tables, runs: pl.DataFrame) -> pl.DataFrame:
     rule, category, cause = pl.col("rule").fill_null(""), pl.col("category"), pl.col("evidence")
     vague = (category == "other") | rule.is_in([r.id for r in rules.builtin() if r.vague])
     # Where no rule knows any line of a log, its cause is merely the last thing that it printed.
-    last_line = (rule == "") & among("evidence", tables.findings, "text")
+    last_line = (rule == "") & is_among("evidence", tables.findings, "text")
     bare = (
         (category == "unknown")
         | (last_line & ~cause.str.contains(_COMPLAINT))
@@ -91,8 +91,8 @@ def failing_now(failed: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     # GitHub's runs do not say whether their pull request is still open.
     began = pl.when("proposed").then("created_at")
     abandoned = began < began.max().over("workflow_key") - pl.duration(days=ABANDONED_DAYS)
-    decided = runs.remove(abandoned).filter(ended | among("run_key", failed))
-    return failed.filter(among("run_key", decided.unique("branch_key", keep="last")))
+    decided = runs.remove(abandoned).filter(ended | is_among("run_key", failed))
+    return failed.filter(is_among("run_key", decided.unique("branch_key", keep="last")))
 
 
 def settle(tables: Tables) -> Tables:
@@ -109,7 +109,9 @@ def settle(tables: Tables) -> Tables:
     judged = _with_gates(_judged(_with_base(_with_passes(failed, results), results, runs)))
     # A verdict that was reached beside runs or jobs that are no longer loaded still holds.
     lost = (pl.col("verdict") == "unknown") & (pl.col("earlier") != "unknown")
-    found = judged.remove(lost | pl.col("selected"))["job_key", "verdict", "verdict_evidence"]
+    found = judged.remove(lost | tables.is_selected("run_key"))[
+        "job_key", "verdict", "verdict_evidence"
+    ]
     return tables.having(jobs=tables.jobs.update(found, on="job_key"))
 
 
