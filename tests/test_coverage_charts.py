@@ -97,5 +97,5 @@ def test_every_picture_draws(version):
     ]
     charts = [block for view in views for block in view.blocks() if isinstance(block, Chart)]
     drawn = [vl_convert.vegalite_to_svg(draw(c).to_dict(), vl_version=version) for c in charts]
-    words = ["1 lost", "through PTX", "Cells by state"]
+    words = ["1 lost", "through PTX", "changed coverage", "Cells by state"]
     assert all(word in svg for word, svg in zip(words, drawn, strict=True))

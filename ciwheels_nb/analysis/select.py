@@ -146,6 +146,8 @@ def selected_installs(wheels: pl.DataFrame, selection: Selection) -> pl.DataFram
         for implementation in selection.get("implementation", ["cpython"])
     )
     found = shown_rows(installs(wheels, filter(None, asked)), selection)
+    if "implementation" in selection:  # here a pure wheel has rows of its own for PyPy
+        found = found.filter(pl.col("implementation").is_in(selection["implementation"]))
     if "universal2" in selection.get("arch", ()):
         found = found.filter(
             pl.any_horizontal(pl.col("arch", "wheel_arch").is_in(selection["arch"]))

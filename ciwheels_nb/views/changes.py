@@ -41,7 +41,9 @@ def changes(moves: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(rows, _CHANGES)
 
 
-def release_squares(changed: pl.DataFrame, served: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+def release_squares(
+    changed: pl.DataFrame, served: pl.DataFrame, moves: pl.DataFrame
+) -> pl.DataFrame:
     """A grid's marks: how many cells each of the last releases serves on each platform."""
     changed = changed.tail(_MOST_RELEASES)
     versions = list(dict.fromkeys([changed["before"][0], *changed["version"]]))

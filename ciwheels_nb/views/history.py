@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from ..analysis.history import causes, costs, reruns, trends, verdicts
-from ..analysis.history.attempts import RUN, SHORT_LABEL, is_among, attempts
+from ..analysis.history.attempts import RUN, SHORT_LABEL, attempts, is_among
 from ..domain.tables import Tables
 from ..domain.words import count, listing, shorten
 from .blocks import Bars, Block, Code, Excerpt, Grid, Heading, Lines, Note, Table, Text
@@ -218,7 +218,9 @@ class History(View):
 
     def _notes(self) -> Iterator[Block]:
         # A run that was loaded as another's base needs no base of its own.
-        unknown = self._failing_now.filter(~is_among(RUN, self._runs, "base_key"), verdict="unknown")
+        unknown = self._failing_now.filter(
+            ~is_among(RUN, self._runs, "base_key"), verdict="unknown"
+        )
         no_base = unknown.filter(pl.col("base_key").is_null() | pl.col("base_is_older"))
         if no_base.height or self._runs.is_empty():
             yield Note(
@@ -275,7 +277,9 @@ class History(View):
     def _recent_times(self) -> pl.DataFrame:
         jobs = trends.timeline(self._tables, _with_x(self._runs.tail(_POINTS)), "x")
         runner = pl.col("runner").fill_null("any runner")
-        slower = is_among("job", self.regressions, "what") | is_among("runner", self.regressions, "what")
+        slower = is_among("job", self.regressions, "what") | is_among(
+            "runner", self.regressions, "what"
+        )
         medians = jobs.group_by("run_key", "x", series=runner).agg(
             build=pl.col("build_seconds").filter(state="passed").median(),
             queue=pl.median("queue_seconds"),

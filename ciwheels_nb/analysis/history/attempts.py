@@ -82,7 +82,9 @@ def _with_bases(attempts: pl.DataFrame) -> pl.DataFrame:
     branch = pl.col("branch")
     pushes = attempts.filter("latest", ~pl.col("proposed"), ~pl.col("forked"))
     long_lived = (
-        pushes.filter(branch.str.contains(_LONG_LIVED) | is_among("branch", attempts, "base_branch"))
+        pushes.filter(
+            branch.str.contains(_LONG_LIVED) | is_among("branch", attempts, "base_branch")
+        )
         .select("workflow_key", only_branch="branch")
         .unique()
         .unique("workflow_key", keep="none")

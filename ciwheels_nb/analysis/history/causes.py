@@ -20,7 +20,9 @@ def across_runs(
     time = pl.coalesce("started_at", "created_at")
     seen = (
         # The cause of a copied failure is left out where its original's took its place.
-        tables.causes.filter(is_among("cause_key", hits) | ~is_among("run_key", hits.filter("copied")))
+        tables.causes.filter(
+            is_among("cause_key", hits) | ~is_among("run_key", hits.filter("copied"))
+        )
         .join(victims.group_by("cause_key").len(), on="cause_key", how="left")
         .join(runs, on="run_key")
         .sort("position", "cause_key")

@@ -4,7 +4,7 @@ import polars as pl
 
 from ...domain import rules
 from ...domain.tables import Tables
-from .attempts import RUN, SHORT_LABEL, is_among, attempts
+from .attempts import RUN, SHORT_LABEL, attempts, is_among
 
 VERDICTS = ["new", "unknown", "broken-on-base", "flaky"]  # the most pressing first
 URGENCY = pl.col("verdict").cast(pl.Enum(VERDICTS))
