@@ -38,7 +38,7 @@ TARGETS = [
 
 def cases() -> Iterator[tuple[str, Callable[[], object], str, Callable[[], object], float]]:
     index = os.environ.get("PIP_INDEX_URL", PYPI_SIMPLE_ENDPOINT).rstrip("/")
-    saved = http.get(f"{index}/numpy/", headers={"Accept": JSON}).content
+    saved = http.request("GET", f"{index}/numpy/", headers={"Accept": JSON}).content
     with tempfile.TemporaryDirectory() as folder, _mirror(saved) as server:
         page = Path(folder, "numpy.json")
         page.write_bytes(saved)

@@ -28,7 +28,8 @@ def files(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
     Like files share a `family`: a wheel's platform tag, or an artifact's name without its numbers.
     Logs, reports and source archives have none. An `exact` size is the API's, not a page's.
     """
-    family = pl.col("artifact").str.replace_all(r"[\d.]+t?", "")
+    names = tables.artifacts["artifact"].unique()  # runs repeat their names
+    family = pl.col("artifact").replace(names, names.str.replace_all(r"[\d.]+t?", ""))
     artifacts = tables.artifacts.with_columns(
         kind=pl.lit("artifact"),
         name="artifact",

@@ -35,7 +35,12 @@ def mask_frames(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     lines = pl.col(pl.List(pl.String))
     joined = [frame.with_columns(lines.list.join("\n")) for frame in frames.values()]
     columns = [column for frame in joined for column in frame if column.dtype == pl.String]
-    texts = pl.concat([pl.Series(dtype=pl.String), *(column.unique() for column in columns)])
+    filled = (column.alias("text").to_frame().lazy() for column in columns if column.count())
+    distinct = [
+        pl.LazyFrame(schema={"text": pl.String}),
+        *(c.drop_nulls().unique() for c in filled),
+    ]
+    texts = pl.concat(distinct).collect()["text"]  # lazily, so that the columns go in parallel
     suspects = texts.filter(texts.str.to_lowercase().str.contains(_any_hint().pattern))
     changes = {text: masked for text in suspects if (masked := mask(text)) != text}
     if not changes:

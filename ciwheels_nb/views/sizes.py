@@ -84,8 +84,10 @@ class Sizes(View):
     @cached_property
     def _kinds(self) -> list[str]:
         """The kinds of file, the leading one first. A run leads only if it made wheels."""
-        with_wheels = set(self._files.drop_nulls(["bytes", "family"])["kind"])
-        kinds = sorted(set(self._files["kind"]), key=lambda kind: (kind not in with_wheels, kind))
+        with_wheels = set(self._files.drop_nulls(["bytes", "family"])["kind"].unique())
+        kinds = sorted(
+            self._files["kind"].unique(), key=lambda kind: (kind not in with_wheels, kind)
+        )
         return kinds or ["wheel"]
 
     @cached_property
