@@ -79,7 +79,7 @@ def others(folder, snapshot):
     yield "one wheel", ["check", new, str(index)]
     for size, source in (("192-job page", PAGE), ("100,000-job snapshot", snapshot)):
         for command in ("report", "save"):
-            yield size, [command, source, "-o", str(folder / command)]
+            yield size, [command, source, "-o", str(folder / f"{size}.{command}")]
 
 
 def clicks(large):
