@@ -46,11 +46,10 @@ def inspect(wheel: Wheel, *, binaries: bool | None = None, **axes: Choice) -> "I
     """
     from .analysis.choose import one_wheel
     from .loaders.contents import read, wheels_at
-    from .loaders.contents.members import NOT_READ
     from .views.inspect import Inspect
 
     tables = read(one_wheel(wheels_at(wheel), axes), binaries=binaries)
-    if binaries is None and NOT_READ in tables.inspected["problems"][0]:
+    if binaries is None and tables.inspected["requires_dist"][0] is None:
         return Inspect(tables, read_rest=lambda: read(tables.wheels))
     return Inspect(tables)
 

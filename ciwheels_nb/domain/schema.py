@@ -255,6 +255,17 @@ INSPECTED: Schema = {
     "filename": pl.String,
     "bytes": pl.Int64,
     "problems": pl.List(pl.String),  # what was not read; with any, the answer is partial
+    # What METADATA and WHEEL state. The lists are null where only the members were listed.
+    "stated_name": pl.String,
+    "stated_version": pl.String,
+    "stated_tags": pl.List(pl.String),
+    "requires_python": pl.String,
+    "requires_dist": pl.List(pl.String),
+    # Of a wheel that was verified, the paths on which the zip and RECORD disagree.
+    "unrecorded": pl.List(pl.String),  # in the zip alone
+    "absent": pl.List(pl.String),  # in RECORD alone
+    "altered": pl.List(pl.String),  # with another hash
+    "repeated": pl.List(pl.String),  # in the zip more than once
 }
 
 MEMBERS: Schema = {
@@ -271,6 +282,15 @@ MEMBERS: Schema = {
     "relocatable_bytes": pl.Int64,  # the part of `gpu_bytes` that is input to the device linker
     "debug_bytes": pl.Int64,
     "symbol_bytes": pl.Int64,
+    # What such a binary is built for, and what it asks of the system's loader.
+    "os": pl.String,  # linux (any ELF file), macos, ios or windows
+    "arches": pl.List(pl.String),  # several in a universal Mach-O file
+    "oldest_os": pl.List(pl.String),  # of a Mach-O file, for each of `arches`: "10.13"
+    "libraries": pl.List(pl.String),
+    "symbol_versions": pl.List(pl.String),  # "GLIBC_2.34@libc.so.6"
+    "python_imports": pl.List(pl.String),  # the symbols that begin with Py or _Py
+    "python_exports": pl.List(pl.String),
+    "ptx_version": pl.Int64,  # the major version of the ISA of its newest PTX
 }
 
 GPU_CODE: Schema = {

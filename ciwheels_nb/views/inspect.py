@@ -15,6 +15,7 @@ from .view import Point, View
 
 NOTABLE = 0.05  # a smaller share of the download stays out of a headline
 _LISTED = ("path", "kind", "bytes", "download_bytes")
+_INSIDE = ("gpu_bytes", "relocatable_bytes", "debug_bytes", "symbol_bytes")
 
 
 class Inspect(View):
@@ -48,7 +49,7 @@ class Inspect(View):
     @cached_property
     def binaries(self) -> pl.DataFrame:
         """A row for each binary, with how much of its download is GPU code, debug data, symbols."""
-        found = self._wheel.members.drop("sha256", "crc").drop_nulls("format")
+        found = self._wheel.members.drop_nulls("format").select(*_LISTED, "format", *_INSIDE)
         return contents.largest_first(found)
 
     @cached_property

@@ -132,16 +132,16 @@ def _family(path: str, paths: set[str]) -> str:
 
 def _builds(libraries: dict[str, Groups]) -> dict[str | None, dict[str, Groups]]:
     """Libraries named for different CUDA versions are alternatives; the others are in each."""
-    builds = sorted(set(filter(None, map(_cuda_version, libraries))), key=natural)
+    builds = sorted(set(filter(None, map(cuda_version, libraries))), key=natural)
     if len(builds) < 2:
         return {None: libraries} if libraries else {}
     return {
-        build: {path: libraries[path] for path in libraries if _cuda_version(path) in (build, None)}
+        build: {path: libraries[path] for path in libraries if cuda_version(path) in (build, None)}
         for build in builds
     }
 
 
-def _cuda_version(path: str) -> str | None:
+def cuda_version(path: str) -> str | None:
     """'CUDA 12.8' for libx_cuda128.so, and 'CUDA 12' for cu12/libx.so."""
     if not (found := _BUILD.findall(path)):
         return None

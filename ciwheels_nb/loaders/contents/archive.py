@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,7 @@ from ..packed import check_size
 from ..source import DAMAGE, Source
 
 ARTIFACT = re.compile(r"(?i)https?://\S+/artifacts/\d+(/zip)?/?(?=$|!/)")
+_DOWNLOADING = threading.Lock()  # so that the wheels of one artifact share its download
 
 
 def is_remote(url: str) -> bool:
@@ -34,7 +36,9 @@ def artifact_at(url: str) -> Source:
 @contextmanager
 def opened(url: str, size: int | None) -> Iterator[IO[bytes]]:
     if found := ARTIFACT.match(url):
-        url = f"{artifact_at(found[0]).path}{url[found.end() :]}"
+        with _DOWNLOADING:
+            download = artifact_at(found[0])
+        url = f"{download.path}{url[found.end() :]}"
     outer, is_inside, member = url.rpartition("!/")
     with ExitStack() as stack:
         if is_remote(url):

@@ -20,7 +20,9 @@ def describe(image: Image, binary_format: str) -> tuple[Row, list[Row]]:
     by_target: dict[Target, float] = defaultdict(float)
     counts = Counter[Target]()
     built_for: dict[str, set[frozenset[Target]]] = defaultdict(set)
-    for part, (entries, has_kernels) in _containers(image, binary_format, spans):
+    newest_ptx = 0
+    for part, (entries, has_kernels, ptx_version) in _containers(image, binary_format, spans):
+        newest_ptx = max(newest_ptx, ptx_version)
         for target, cost in entries:
             counts[target] += 1
             by_target[target] += cost
@@ -52,6 +54,7 @@ def describe(image: Image, binary_format: str) -> tuple[Row, list[Row]]:
         "relocatable_bytes": min(int(by_part["relocatable"]), gpu_bytes),  # despite rounding
         "debug_bytes": int(by_part["debug"]),
         "symbol_bytes": int(by_part["symbol"]),
+        "ptx_version": newest_ptx or None,
     }, code
 
 

@@ -38,6 +38,7 @@ class Container(NamedTuple):
 
     entries: list[tuple[Target, float]]
     has_kernels: bool = True
+    ptx_version: int = 0  # the major version of its PTX's ISA
 
 
 def containers(image: Image, span: Span) -> Iterator[Container]:
@@ -76,12 +77,14 @@ def _cuda(image: Image, offset: int, limit: int) -> tuple[Container, int]:
     if signature != CONTAINER or end > limit:
         raise MalformedError("its CUDA code is damaged, or in an unknown format")
     entries: list[tuple[Target, float]] = []
-    has_kernels = False
+    has_kernels, ptx_version = False, 0
     while offset < end:
         kind, header, size, packed, number, flags, raw = image.unpack("<H2xIQI8xI8xQ8xQ", offset)
         after = offset + header + size
         if header < 64 or after > end or packed > size or number > 9999 or len(entries) > ENTRIES:
             raise MalformedError("its CUDA code is damaged, or in an unknown format")
+        if KINDS.get(kind) == "ptx":
+            (ptx_version,) = image.unpack("<26xH", offset)
         if kind in KINDS:
             suffix = "a" if flags & SUFFIX_A else "f" if flags & SUFFIX_F else ""
             entries.append(((KINDS[kind], f"sm_{number}{suffix}"), image.cost(offset, after)))
@@ -91,7 +94,7 @@ def _cuda(image: Image, offset: int, limit: int) -> tuple[Container, int]:
                 or _has_kernels(image.read(offset + header, packed or size), flags, raw)
             )
         offset = after
-    return Container(entries, has_kernels), end
+    return Container(entries, has_kernels, ptx_version), end
 
 
 def _has_kernels(payload: bytes, flags: int, raw: int) -> bool:

@@ -16,10 +16,15 @@ except ImportError:  # it has no wheel for some platforms, and is only quicker
     import zlib  # type: ignore[no-redef]
 
 IN_MEMORY = 16 << 20  # a larger member goes to a temporary file
+LARGEST_STEP = 16384
 
 
 class MalformedError(Exception):
     """A member that cannot be read to its end. It makes the answer partial, not an error."""
+
+
+class DamagedError(MalformedError):
+    """A member that does not come out of the zip whole."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,11 @@ class Image:
 
 @contextmanager
 def inflate(
-    wheel: IO[bytes], info: zipfile.ZipInfo, advance: Callable[[int], object]
+    wheel: IO[bytes], info: zipfile.ZipInfo, advance: Callable[[int], object], *, costs: bool
 ) -> Iterator[Image]:
     """`zipfile` cannot say how far into the compressed stream it is, so this inflates by itself."""
-    step = min(max(info.compress_size >> 11, 512), 16384)  # smaller is more exact, and slower
+    # A smaller step makes `Image.cost` more exact, and is slower.
+    step = min(max(info.compress_size >> 11, 512), LARGEST_STEP) if costs else LARGEST_STEP
     marks, crc = [0], 0
     with tempfile.TemporaryFile() if info.file_size > IN_MEMORY else io.BytesIO() as file:
         for piece in _pieces(wheel, info, step, advance):
@@ -69,7 +75,7 @@ def inflate(
             if marks[-1] > info.file_size:
                 break
         if (marks[-1], crc) != (info.file_size, info.CRC):
-            raise MalformedError("its size or checksum is not the one that the wheel lists")
+            raise DamagedError("its size or checksum is not the one that the wheel lists")
         yield Image(file, info.file_size, info.compress_size, step, marks)
 
 
@@ -78,10 +84,14 @@ def _pieces(
 ) -> Iterator[bytes]:
     """What comes out of each `step` compressed bytes."""
     if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise MalformedError("it is encrypted, or packed by a method other than deflate")
+        raise DamagedError("it is encrypted, or packed by a method other than deflate")
     # The local header ends with the lengths of the two fields that lie before the data.
     wheel.seek(info.header_offset)
-    wheel.read(sum(struct.unpack("<26xHH", wheel.read(30).ljust(30))))
+    magic, name_size, extra_size = struct.unpack("<4s22xHH", wheel.read(30).ljust(30))
+    name = wheel.read(name_size + extra_size)[:name_size]
+    encoding = "utf-8" if info.flag_bits & 0x800 else "cp437"
+    if (magic, name.decode(encoding, "replace")) != (b"PK\3\4", info.orig_filename):
+        raise DamagedError("its header is not the one that the wheel lists")
     stream = zlib.decompressobj(-15)
     for done in range(0, info.compress_size, step * 64):
         block = wheel.read(min(step * 64, info.compress_size - done))
@@ -91,6 +101,6 @@ def _pieces(
             try:
                 yield stream.decompress(piece) if info.compress_type else piece
             except zlib.error:  # type: ignore[misc]
-                raise MalformedError("its compressed data is damaged") from None
+                raise DamagedError("its compressed data is damaged") from None
             if stream.eof:
                 return

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 from typing import IO
 from zipfile import ZipInfo
 
-from ...domain import knowledge, words
-from . import binary, sections
+from ...domain import knowledge, limits, words
+from ...domain.errors import CiwheelsError
+from . import binary, dist_info, linkage, sections
 from .binary import Row
-from .image import MalformedError, inflate
+from .image import DamagedError, Image, MalformedError, inflate
 
 NOT_READ = "Only the list of members was read, so GPU code, debug data and symbols are unknown."
 QUIET_BYTES = 50 * 10**6  # a local wheel this small is read before a progress bar could load
@@ -22,12 +24,19 @@ _NO_SUFFIX = re.compile(r"(.*/)?[^./]+(\.\d+)*")
 # A file that is named like a library may be WebAssembly, an archive, a linker script or a link
 # that was flattened to text.
 _NOT_NATIVE = re.compile(rb"\0asm|!<arch>|[ -~\s]+\Z")
+_WEBASSEMBLY = re.compile(rb"\0asm")
 
 
-def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, *, binaries: bool) -> Row:
-    """The wheel's `members`, `gpu_code` and `problems`. Only its binaries are inflated."""
-    members = [
-        {
+class Depth(IntEnum):
+    LISTED = 0  # the zip directory
+    BINARIES = 1  # also the binaries, METADATA and WHEEL
+    VERIFIED = 2  # every member
+
+
+def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, depth: Depth) -> Row:
+    """The wheel's `members` and `gpu_code`, and its columns of `inspected`."""
+    members = {
+        info: {
             "path": info.filename,
             "kind": kind,
             "bytes": info.file_size,
@@ -35,21 +44,57 @@ def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, *, binaries: boo
             "crc": info.CRC,
         }
         for info, kind in zip(infos, _kinds(infos), strict=True)
-    ]
-    contents: Row = {"members": members, "gpu_code": [], "problems": []}
-    wanted = {info: row for info, row in zip(infos, members, strict=True) if _may_be_binary(row)}
-    if wanted and not binaries:
-        return contents | {"problems": [NOT_READ]}
+    }
+    contents: Row = {"members": list(members.values()), "gpu_code": [], "problems": []}
+    binaries = {info for info, member in members.items() if _may_be_binary(member)}
+    if depth == Depth.LISTED:
+        return contents | {"problems": [NOT_READ] if binaries else []}
+    verify = depth == Depth.VERIFIED
+
+    @contextmanager
+    def reading(member: Row) -> Iterator[None]:
+        try:
+            yield
+        except MalformedError as error:
+            if verify and _is_fatal(member, error):
+                raise CiwheelsError(
+                    f"{name}: {words.shorten(member['path'], 200)} cannot be read: {error}. "
+                    "Build or download the wheel again."
+                ) from None
+            contents["problems"].append(f"{member['path']} was not read: {error}.")
+
+    texts: dict[str, str] = {}
+    recorded: dict[str, str] = {}
+    for info in infos:
+        if (found := dist_info.FILE.fullmatch(info.filename)) and (verify or found[1] != "RECORD"):
+            with reading(members[info]), inflate(wheel, info, int, costs=False) as image:
+                data = sections.table(image, 0, image.size, limits.TEXT_BYTES)
+                texts[found[1]] = data.decode(errors="replace")
+                recorded = dist_info.hashes(texts["RECORD"]) if found[1] == "RECORD" else recorded
+    if verify:
+        paths = [info.filename for info in infos]
+        contents |= dist_info.disagreements(paths, recorded) | {"altered": []}
+
+    wanted = [info for info in infos if verify or info in binaries]
     if plan := getattr(wheel, "plan", None):
         plan((info.header_offset, info.compress_size + HEADER_BYTES) for info in wanted)
     total = sum(info.compress_size for info in wanted)
-    with _progress(name, total, quiet=not plan and total < QUIET_BYTES) as advance:
-        for info, member in wanted.items():
-            try:
-                contents["gpu_code"] += _look_inside(wheel, info, member, advance)
-            except MalformedError as error:
-                contents["problems"].append(f"{info.filename} was not read: {error}.")
-    return contents
+    with _progress(name, total, quiet=not (plan and total) and total < QUIET_BYTES) as advance:
+        for info in wanted:
+            is_binary, digest = info in binaries, recorded.get(info.filename)
+            with reading(members[info]), inflate(wheel, info, advance, costs=is_binary) as image:
+                if digest and not dist_info.has_hash(image, digest):
+                    contents["altered"].append(info.filename)
+                if is_binary:
+                    contents["gpu_code"] += _look_inside(image, members[info])
+    return contents | dist_info.stated(texts)
+
+
+def _is_fatal(member: Row, error: MalformedError) -> bool:
+    """Data and tests may hold anything, so long as they come out of the zip whole."""
+    if ".data/scripts/" in member["path"]:
+        return not isinstance(error, sections.NoSectionsError)
+    return isinstance(error, DamagedError) or member["kind"] not in ("data", "tests", "gpu")
 
 
 def _kinds(infos: list[ZipInfo]) -> list[str]:
@@ -80,19 +125,18 @@ def _may_be_binary(member: Row) -> bool:
     )
 
 
-def _look_inside(
-    wheel: IO[bytes], info: ZipInfo, member: Row, advance: Callable[[int], object]
-) -> list[Row]:
+def _look_inside(image: Image, member: Row) -> list[Row]:
     """Fill in the columns of `member` that only a binary has, and give its rows of `gpu_code`."""
-    with inflate(wheel, info, advance) as image:
-        head = image.read(0, min(image.size, 256))
-        if binary_format := sections.format_of(head):
-            columns, code = binary.describe(image, binary_format)
-            member |= columns
-            if member["kind"] == "data":
-                member["kind"] = "library"
-            return [row | {"path": info.filename} for row in code]
-    if member["kind"] in ("data", "tests") or _NOT_NATIVE.match(head):
+    head = image.read(0, min(image.size, 256))
+    if binary_format := sections.format_of(head):
+        member.update(linkage.describe(image, binary_format))
+        columns, code = binary.describe(image, binary_format)
+        member |= columns
+        if member["kind"] == "data":
+            member["kind"] = "library"
+        return [row | {"path": member["path"]} for row in code]
+    excuse = _WEBASSEMBLY if member["kind"] == "extension" else _NOT_NATIVE
+    if member["kind"] in ("data", "tests") or excuse.match(head):
         return []
     raise MalformedError("it is not ELF, Mach-O or PE")
 

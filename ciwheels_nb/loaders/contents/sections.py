@@ -39,6 +39,25 @@ class Span(NamedTuple):
     part: str
 
 
+class ElfSection(NamedTuple):
+    name: bytes  # and whatever follows its NUL
+    kind: int
+    start: int
+    size: int
+    link: int  # the section that holds its strings
+    info: int
+
+
+class Slice(NamedTuple):
+    base: int
+    symbol_size: int
+    commands: list[tuple[int, int]]  # each load command, and where it is
+
+
+class NoSectionsError(MalformedError):
+    """A program needs no sections to run, and packers such as UPX leave none."""
+
+
 def format_of(head: bytes) -> str | None:
     if head[:4] == b"\x7fELF":
         return "cubin" if int.from_bytes(head[18:20], "little") == CUDA_MACHINE else "elf"
@@ -65,42 +84,58 @@ def _named(name: bytes, start: int, size: int) -> Iterator[Span]:
         yield Span(start, start + size, part)
 
 
-def _table(image: Image, offset: int, size: int) -> bytes:
-    if size > TABLE_BYTES:
-        raise MalformedError("its table of sections is too large")
+def table(image: Image, offset: int, size: int, most: int = TABLE_BYTES) -> bytes:
+    if size > most:
+        raise MalformedError("one of its tables is too large")
     return image.read(offset, size)
 
 
-def _elf(image: Image) -> Iterator[Span]:
+def elf_layout(image: Image) -> tuple[str, bool]:
+    """Its byte order as `struct` spells it, and whether it is 64-bit."""
     bits, order = image.read(4, 2)
-    order_mark = ">" if order == 2 else "<"
-    header, entry = ("40xQ12xHH", "II16xQQI20x") if bits == 2 else ("32xI12xHH", "II8xIII12x")
-    offset, count, names_index = image.unpack(order_mark + header, 0)
+    return ">" if order == 2 else "<", bits == 2
+
+
+def elf_sections(image: Image) -> list[ElfSection]:
+    order, is_wide = elf_layout(image)
+    header, entry = ("40xQ12xHH", "II16xQQII16x") if is_wide else ("32xI12xHH", "II8xIIII8x")
+    offset, count, names_index = image.unpack(order + header, 0)
     if not offset:
-        raise MalformedError("it has no table of sections")
-    layout = struct.Struct(order_mark + entry)
+        raise NoSectionsError("it has no table of sections")
+    layout = struct.Struct(order + entry)
     # Numbers too large for the header are kept in the first section.
-    *_, large_count, large_index = image.unpack(layout.format, offset)
+    *_, large_count, large_index, _ = image.unpack(layout.format, offset)
     names_index = large_index if names_index == 0xFFFF else names_index
-    table = list(layout.iter_unpack(_table(image, offset, (count or large_count) * layout.size)))
-    if names_index >= len(table):
+    rows = list(layout.iter_unpack(table(image, offset, (count or large_count) * layout.size)))
+    if names_index >= len(rows):
         raise MalformedError("its sections have no names")
-    names = _table(image, *table[names_index][2:4])
-    for name, kind, start, size, _ in table:
-        if kind != 8:  # SHT_NOBITS takes no room in the file
-            yield from _named(names[name : name + 32], start, size)
+    names = table(image, *rows[names_index][2:4])
+    return [ElfSection(names[name : name + 32], *rest) for name, *rest in rows]
+
+
+def _elf(image: Image) -> Iterator[Span]:
+    for section in elf_sections(image):
+        if section.kind != 8:  # SHT_NOBITS takes no room in the file
+            yield from _named(section.name, section.start, section.size)
+
+
+def pe_sections(image: Image) -> tuple[int, list[tuple[bytes, int, int, int, int]]]:
+    """Where its PE header is, and each section's name, size and address in memory, size, start."""
+    (header,) = image.unpack("<I", 0x3C)
+    magic, count, optional = image.unpack("<4s2xH12xH", header)
+    if magic != b"PE\0\0":
+        raise MalformedError("it has no PE header")
+    rows = image.read(header + 24 + optional, 40 * count)
+    return header, list(struct.iter_unpack("<8s4I16x", rows))
 
 
 def _pe(image: Image) -> Iterator[Span]:
-    (header,) = image.unpack("<I", 0x3C)
-    magic, count, symbols, symbol_count, optional = image.unpack("<4s2xH4xIIH2x", header)
-    if magic != b"PE\0\0":
-        raise MalformedError("it has no PE header")
+    header, rows = pe_sections(image)
+    symbols, symbol_count = image.unpack("<12xII", header)
     strings = symbols + 18 * symbol_count
     if symbols:  # MinGW leaves a COFF symbol table, and the sections' long names after it
         yield Span(symbols, strings + image.unpack("<I", strings)[0], "symbol")
-    table = image.read(header + 24 + optional, 40 * count)
-    for name, used, size, start in struct.iter_unpack("<8sI4xII16x", table):
+    for name, used, _, size, start in rows:
         image.check(start, size)
         if symbols and name[:1] == b"/" and name[1:].rstrip(b"\0").isdigit():
             offset = strings + int(name[1:].rstrip(b"\0"))
@@ -108,41 +143,47 @@ def _pe(image: Image) -> Iterator[Span]:
         yield from _named(name, start, min(size, used or size))
 
 
-def _macho(image: Image) -> Iterator[Span]:
+def macho_slices(image: Image) -> Iterator[Slice]:
+    """A universal file has one for each architecture."""
     magic, count = image.unpack(">4sI", 0)
-    if magic not in _FAT:
-        yield from _macho_slice(image, 0)
-        return
-    for index in range(count):
-        start, size = image.unpack(_FAT[magic], 8 + index * struct.calcsize(_FAT[magic]))
-        image.check(start, size)
-        yield from _macho_slice(image, start)
+    layout = _FAT.get(magic)
+    places = (
+        struct.iter_unpack(layout, image.read(8, count * struct.calcsize(layout)))
+        if layout
+        else [(0, image.size)]
+    )
+    for base, length in places:
+        image.check(base, length)
+        magic, count, size = image.unpack("<4s12xII", base)
+        if magic not in _MACHO:
+            continue  # a universal static library, or big-endian code
+        if size > TABLE_BYTES // FAT_SLICES or count * 8 > size:
+            raise MalformedError("its load commands are too many")
+        commands, offset = [], base + (32 if _MACHO[magic] else 28)
+        for _ in range(count):
+            command, length = image.unpack("<II", offset)
+            commands.append((command, offset))
+            offset += length
+        yield Slice(base, 16 if _MACHO[magic] else 12, commands)
 
 
-def _macho_slice(image: Image, base: int) -> Iterator[Span]:
-    magic, count, size = image.unpack("<4s12xII", base)
-    if magic not in _MACHO:
-        return  # a universal static library, or big-endian code
-    if size > TABLE_BYTES // FAT_SLICES or count * 8 > size:
-        raise MalformedError("its load commands are too many")
-    offset = base + (32 if _MACHO[magic] else 28)
-    symbols = total = strings = string_bytes = local = 0
-    for _ in range(count):
-        command, length = image.unpack("<II", offset)
-        if command in (0x1, 0x19):  # LC_SEGMENT and LC_SEGMENT_64
-            name, start, size = image.unpack(
-                "<8x16s8xII" if command == 1 else "<8x16s16xQQ", offset
-            )
-            image.check(base + start, size)
-            if name.rstrip(b"\0") == b"__DWARF":
-                yield Span(base + start, base + start + size, "debug")
-        elif command == 0x2:  # LC_SYMTAB
-            symbols, total, strings, string_bytes = image.unpack("<8x4I", offset)
-        elif command == 0xB:  # LC_DYSYMTAB
-            (local,) = image.unpack("<12xI", offset)
-        offset += length
-    # The loader needs the other symbols. Local ones come first, and own their share of the names.
-    if 0 < local <= total:
-        yield Span(base + symbols, base + symbols + local * (16 if _MACHO[magic] else 12), "symbol")
-        end = base + strings + string_bytes
-        yield Span(end - string_bytes * local // total, end, "symbol")
+def _macho(image: Image) -> Iterator[Span]:
+    for base, symbol_size, commands in macho_slices(image):
+        symbols = total = strings = string_bytes = local = 0
+        for command, offset in commands:
+            if command in (0x1, 0x19):  # LC_SEGMENT and LC_SEGMENT_64
+                name, start, size = image.unpack(
+                    "<8x16s8xII" if command == 1 else "<8x16s16xQQ", offset
+                )
+                image.check(base + start, size)
+                if name.rstrip(b"\0") == b"__DWARF":
+                    yield Span(base + start, base + start + size, "debug")
+            elif command == 0x2:  # LC_SYMTAB
+                symbols, total, strings, string_bytes = image.unpack("<8x4I", offset)
+            elif command == 0xB:  # LC_DYSYMTAB
+                (local,) = image.unpack("<12xI", offset)
+        # The loader needs the other symbols. Local ones come first, and own their share of names.
+        if 0 < local <= total:
+            yield Span(base + symbols, base + symbols + local * symbol_size, "symbol")
+            end = base + strings + string_bytes
+            yield Span(end - string_bytes * local // total, end, "symbol")
