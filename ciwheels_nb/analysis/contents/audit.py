@@ -169,7 +169,9 @@ def _bound_to(binary: Binary, table: str) -> set[str]:
     }
 
 
-def _too_new(used: list[Binary], platform: Platform, floor: Floor, held: set[str]) -> Iterator[Fault]:
+def _too_new(
+    used: list[Binary], platform: Platform, floor: Floor, held: set[str]
+) -> Iterator[Fault]:
     newer = [need for need in needs.floors(used, platform, held) if need[0] > floor]
     if floor and newer:
         # Of equal needs, glibc's own is the one that people know.

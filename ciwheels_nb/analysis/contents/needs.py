@@ -103,7 +103,9 @@ def changes(old: Tables, new: Tables) -> pl.DataFrame:
 def tags_of(filename: str) -> list[Tag]:
     """None for a file that was renamed."""
     try:
-        return sorted(parse_wheel_filename(filename)[3], key=str) if filename.count(".") < 40 else []
+        return (
+            sorted(parse_wheel_filename(filename)[3], key=str) if filename.count(".") < 40 else []
+        )
     except ValueError:
         return []
 

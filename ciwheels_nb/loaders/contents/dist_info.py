@@ -42,7 +42,7 @@ def has_hash(image: Image, recorded: str) -> bool:
     if not _ALGORITHMS.fullmatch(algorithm):
         return False
     image.file.seek(0)
-    digest = hashlib.file_digest(image.file, algorithm).digest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(image.file, algorithm).digest()  # type: ignore[call-overload]
     return base64.urlsafe_b64encode(digest).decode().rstrip("=") == expected.rstrip("=")
 
 

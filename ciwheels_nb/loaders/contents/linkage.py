@@ -83,7 +83,8 @@ def _version_needs(
     image: Image, order: str, section: sections.ElfSection, strings: bytes
 ) -> list[str]:
     """A linked list of libraries, each with a linked list of versions."""
-    found, offset = [], section.start
+    found: list[str] = []
+    offset = section.start
     for _ in range(min(section.info, MOST)):
         count, library, to_version, to_next = image.unpack(order + "2xHIII", offset)
         if len(found) + count > MOST:
