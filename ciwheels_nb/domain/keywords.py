@@ -37,6 +37,11 @@ class Sieve:
         return sorted({n for four in fours | {()} for word, n in self._filed[four] if word in low})
 
 
+def may_match(pattern: str, lowered: str) -> bool:
+    """Whether a text in lower case has a keyword. Python's `re` is slow to find one of several."""
+    return any(map(lowered.__contains__, keywords(pattern)))
+
+
 @cache
 def keywords(pattern: str) -> list[str]:
     """Lower-case texts, one of which is in every match. It is [""] where none can be told.

@@ -7,6 +7,7 @@ from functools import cache
 import polars as pl
 
 from . import knowledge
+from .keywords import may_match
 
 MASK = "***"
 # A signed link is still needed to fetch its wheel, so this process keeps it outside the tables.
@@ -20,10 +21,13 @@ def mask(text: str) -> str:
     'Looking in indexes: https://***@example.org/simple'
     """
     lowered = text.lower()
-    for hint, pattern in _secrets() if _any_hint().search(lowered) else ():
+    if not _any_hint().search(lowered):
+        return text
+    hints = {h for h in dict(_secrets()) if may_match(h, lowered) and re.search(h, lowered)}
+    for hint, pattern in _secrets():
         before = None
         # A command's second secret is found only once its first is masked.
-        while text != before and re.search(hint, lowered):
+        while text != before and hint in hints:
             before, text = text, re.sub(pattern, _hide, text, flags=re.MULTILINE)
     return text
 

@@ -137,8 +137,8 @@ def _is_paste(text: str) -> bool:
 
 def _short(path: Path) -> Path:
     """A name for reports and snapshots, which should not give away the user's home folder."""
-    if path.is_relative_to(Path.cwd()):
-        return path.relative_to(Path.cwd())
+    if path.is_relative_to(here := Path.cwd()):
+        return path.relative_to(here)
     if path.parent == Path.home():
         return Path(path.name)
     return Path(path.parent.name, path.name) if path.is_absolute() else path
@@ -243,8 +243,9 @@ def _distinct(loader: str, sources: list[Source]) -> list[Source]:
     sizes = Counter(source.size for source in sources)
 
     def identity(source: Source) -> object:
-        told = loader == "page" or (loader == "log" and _NAMES_ITS_JOB.search(source.head))
-        if told and sizes[source.size] > 1:
+        if sizes[source.size] == 1:
+            return source
+        if loader == "page" or (loader == "log" and _NAMES_ITS_JOB.search(source.head)):
             with source.open() as stream:
                 return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
         return source.path.resolve() if source.path else source

@@ -35,7 +35,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError, RuntimeE
 _FORMAT = re.compile(
     r"\s*+(?:HTTP/[\d.]+ \d{3}.*\n(?:[\w-]+:.*\n)*+\s*+)*+"
     r"(?:(?P<HTML>(?i:<!doctype html|<html|<!--))|(?P<XML><[!?]|<[A-Za-z][^<>]*>(?![:(]))"
-    r"|(?P<MHTML>(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?Content-Type: multipart/related)"
+    r"|(?P<MHTML>(?:[A-Za-z][\w-]*:.*\n(?:[ \t].*\n)*+)*?Content-Type: multipart/related)"
     r'|(?P<JSON>(?:\[\s*)?\{\s*")|(?P<RTF>\{\\rtf)|(?P<PDF>%PDF-))'
 )
 

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ...domain import rules as rulebook
+from ...domain.keywords import may_match
 from ...domain.masking import mask
 from ...domain.rules import normalise
 from . import built, steps
@@ -127,10 +128,11 @@ def _inferred(log: Log, candidate: Candidate, phase: str | None) -> dict[str, st
 
 def _categories(table: str, text: str) -> dict[str, int]:
     """The categories that a table of logs.toml finds in `text`, each with where it does."""
+    lowered = text.lower()
     return {
         category: found.start()
         for category, patterns in KNOWN[table].items()
-        if (found := re.search("|".join(patterns), text))
+        if may_match(pattern := "|".join(patterns), lowered) and (found := re.search(pattern, text))
     }
 
 

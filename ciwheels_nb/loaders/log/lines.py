@@ -42,8 +42,9 @@ def clean(raw: str) -> str:
         # The end of a long command says how it died. Cuts fall at spaces, so as to split no secret.
         head, tail = raw[: LINE_CHARACTERS - _TAIL - 3], raw[-_TAIL:]
         raw = f"{head.rpartition(' ')[0] or head} … {tail.partition(' ')[2]}"
-    text = _ESCAPES.sub("", raw.replace("^[[", "\x1b["))  # as gh writes it
-    text = text.replace("\xa0", " ")  # as a browser copies an indent
+    text = raw.replace("\xa0", " ")  # as a browser copies an indent
+    if "\x1b" in text or "^" in text:
+        text = _ESCAPES.sub("", text.replace("^[[", "\x1b["))  # as gh writes it
     prefixes = _PREFIXES.match(text)
     text = text[prefixes.end() if prefixes else 0 :].rstrip().rpartition("\r")[2]
     return text if text.isprintable() else _CONTROLS.sub("", text)
@@ -69,10 +70,10 @@ class Log:
         return self.data.rfind(text, self.start, self.end if end is None else end)
 
     def line_start(self, at: int) -> int:
-        return max(self.rfind(b"\n", at) + 1, self.start)
+        return self.data.rfind(b"\n", self.start, at) + 1 or self.start
 
     def next_line(self, at: int) -> int:
-        return self.find(b"\n", at) + 1 or self.end
+        return self.data.find(b"\n", at or self.start, self.end) + 1 or self.end
 
     def text(self, start: int, end: int) -> str:
         return self.data[max(start, self.start) : min(end, self.end)].decode(errors="ignore")
@@ -86,11 +87,7 @@ class Log:
         return numbers
 
     def raw(self, at: int) -> str:
-        start, end = self.line_start(at), self.next_line(at)
-        most = 8 * LINE_CHARACTERS
-        if end - start > 2 * most:
-            return self.text(start, start + most) + self.text(end - most, end)
-        return self.text(start, end)
+        return self._cut(self.line_start(at), self.next_line(at))
 
     def line(self, at: int) -> str:
         return clean(self.raw(at))
@@ -107,12 +104,13 @@ class Log:
 
     def matches(self, entry: dict[str, Any]) -> Iterator[tuple[int, re.Match[str]]]:
         """The lines that an entry of logs.toml matches, with their places."""
-        following = 0
-        for at in sorted(at for word in entry["keywords"] for at in self._keywords[word]):
-            if at >= following:
-                following = self.next_line(at)
-                if found := re.search(entry["pattern"], self.line(at).strip()):
-                    yield self.line_start(at), found
+        places = [at for word in entry["keywords"] for at in self._keywords.get(word, ())]
+        end = 0
+        for at in sorted(places):
+            if at >= end:
+                start, end = self.line_start(at), self.next_line(at)
+                if found := re.search(entry["pattern"], clean(self._cut(start, end)).strip()):
+                    yield start, found
 
     def stated(self, statement: str) -> dict[int, re.Match[str]]:
         """The lines that make one of logs.toml's statements, by their places."""
@@ -143,6 +141,13 @@ class Log:
         began, ended = self.time(start), self.time(max(self.line_start(end - 1), start))
         return (ended - began).total_seconds() if began and ended else None
 
+    def _cut(self, start: int, end: int) -> str:
+        """A line, without its middle if it is very long."""
+        most = 8 * LINE_CHARACTERS
+        if end - start > 2 * most:
+            return self.text(start, start + most) + self.text(end - most, end)
+        return self.data[start:end].decode(errors="ignore")
+
     @cached_property
     def _keywords(self) -> defaultdict[str, list[int]]:
         """A place inside each keyword that is found. One search for all is far the quickest."""
@@ -150,7 +155,7 @@ class Log:
         while start < self.end:
             end = self.next_line(start + _CHUNK_BYTES)
             chunk = pl.Series([self.data[start:end]]).cast(pl.String)
-            for word in chunk.str.extract_all(_ANY_KEYWORD).item():
+            for word in chunk.str.extract_all(_ANY_KEYWORD).item().to_list():
                 start = self.data.find(word.encode(), start) + 1  # polars gives no byte offsets
                 places[word].append(start)
             start = end
