@@ -190,8 +190,8 @@ class Candidates:
 
 
 @lru_cache(8)
-def _prepared(rules: Rules) -> tuple[Rules, pl.Expr]:
-    """The rules in the order for logs, and an expression for the lines that are worth judging.
+def _prepared(rules: Rules) -> tuple[Rules, pl.Series]:
+    """The rules in the order for logs, and expressions for the lines that are worth judging.
 
     Bare exits go last, since a line that has one may give a reason too.
     """
@@ -202,8 +202,8 @@ def _prepared(rules: Rules) -> tuple[Rules, pl.Expr]:
         for word in chain.from_iterable(map(keywords, rule.expressions)):
             start = word[:_KEYWORD_CHARACTERS]
             telling = len(word) >= 8 and rule.role != "warning" and start not in _SHAPES["everyday"]
-            if (rule in own or telling) and not signs.search(word + "x"):
+            if (rule in own or telling) and not signs.search(f"\n{word}x"):
                 rare.add(start)
-    words = "|".join(map(pl.escape_regex, sorted(rare)))
-    wanted = pl.first().str.contains(shapes.signs.pattern) | pl.first().str.contains(words)
+    words = "|".join(pl.escape_regex(word) or "." for word in sorted(rare))
+    wanted = pl.Series([f"(?m)(?:{starts}).*" for starts in (shapes.signs.pattern, words)])
     return tuple(sorted(rules, key=lambda rule: rule.role == "exit")), wanted

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 
 import polars as pl
 
@@ -48,16 +48,15 @@ class Window:
     def following(self, number: int) -> int:
         return next((n for n in range(number + 1, number + 4) if self.text(n)), number + 1)
 
-    def hits(self, wanted: pl.Expr) -> list[int]:
-        """The lines that `wanted` matches in lower case.
+    def hits(self, wanted: pl.Series) -> list[int]:
+        """The lines that any of the expressions matches in lower case, each to the line's end.
 
         Of lines that differ only in their digits, the first and the last stand for all.
         """
         if self.length <= _FEW_LINES:
             return list(range(self.length))
-        text = self._data.lower().decode().replace("\xa0", " ")
-        lowered = pl.Series(text.split("\n")).to_frame()
-        numbers = lowered.select(wanted.arg_true()).to_series().to_list()
+        lowered = self._data.lower().decode().replace("\xa0", " ")
+        numbers = _matching_lines(f"\n{lowered}\n", wanted)
         alike = [(self._raw[number].translate(None, b"0123456789"), number) for number in numbers]
         hits = sorted({*dict(alike).values(), *dict(reversed(alike)).values()})
         del hits[_MOST_HITS:-_MOST_HITS]
@@ -143,3 +142,18 @@ class Window:
     @cached_property
     def _lengths(self) -> list[int]:
         return [0, *accumulate(map(len, self._raw[1:]))]
+
+
+def _matching_lines(text: str, wanted: pl.Series) -> list[int]:
+    """The numbers of the lines, in a text that starts and ends with a line feed.
+
+    Given one expression, polars builds its automaton at each call. It keeps those of a column.
+    """
+    ends = set()
+    for matches in pl.Series([text] * len(wanted)).str.extract_all(wanted).to_list():
+        end = 0
+        for match in matches:  # polars gives no offsets
+            end = text.find(match + "\n", end) + len(match)
+            ends.add(end)
+    between = pairwise([1, *sorted(ends)])
+    return list(accumulate(text.count("\n", start, end) for start, end in between))
