@@ -9,10 +9,9 @@ from typing import Any, NoReturn
 
 from . import direct
 from .analysis.select import KEYWORDS
-from .builds import VIEWS, Builds, assemble, example, load, read_contents
+from .builds import VIEWS, Builds, assemble, example, load
 from .domain.errors import CiwheelsError
 from .domain.schema import AXES
-from .domain.words import listing
 from .loaders import dispatch, outputs
 
 COMMANDS = {
@@ -79,6 +78,8 @@ class Parser(argparse.ArgumentParser):
                 action="append",
                 help="the release (default: the local one, or else the newest)",
             )
+        if command == "check":
+            add("--first-release", action="store_true", help="the index may not know the project")
         if command in ("sizes", "check"):
             add("--config", metavar="FILE", help="holds [tool.ciwheels] (default: pyproject.toml)")
         if command in ("coverage", *_OUTPUTS):
@@ -196,7 +197,7 @@ def _report(builds: Builds, path: Path) -> Path:
 
 
 def _check(args: argparse.Namespace, choices: dict[str, list[str]], version: Any) -> Any:
-    from .loaders import settings
+    from .loaders import contents, release, settings
     from .views.check import Check
 
     if not args.sources:  # a gate that passed on the example would let anything through
@@ -204,40 +205,7 @@ def _check(args: argparse.Namespace, choices: dict[str, list[str]], version: Any
     if isinstance(version, list):
         raise CiwheelsError("check takes one --version. Run it once for each.")
     chosen = settings.read(args.config)
-    remote = [source for source in args.sources if dispatch.is_address(source)]
-    local = [source for source in args.sources if source not in remote]
-    parts = [load(*local).tables] if local else []
-    projects = {*parts[0].wheels["project"], *parts[0].sdists["project"]} if local else set()
-    if local and parts[0].runs.height and "local" not in parts[0].wheels["host"]:
-        raise CiwheelsError(
-            f"{local[0]}: there are runs or logs, but no wheels. Name their folder."
-        )
-    unreached = []
-    for address in remote:
-        try:
-            parts.append(load(address).tables)
-        except CiwheelsError as error:
-            if not _may_be_missing(address, projects):
-                raise
-            unreached.append(str(error))
-            continue
-        published = set(parts[-1].wheels["project"])
-        if projects and published and projects.isdisjoint(published):
-            names = listing(sorted(projects))
-            raise CiwheelsError(
-                f"{dispatch.public(address)}: it has no wheels of {names}. Name theirs."
-            )
+    parts = release.read(args.sources, choices.get("project"), first=args.first_release)
     tables = Builds(assemble(parts)).select(**choices).tables
-    return Check(tables, read_contents, chosen, version, unreached)
-
-
-def _may_be_missing(address: str, projects: set[str]) -> bool:
-    """A first release, or an index that is down, must not block the local `projects`' upload.
-
-    A misspelt name must, or the gate would pass for ever with nothing to compare.
-    """
-    from packaging.utils import canonicalize_name
-
-    scheme, _, spec = address.partition(":")
-    named = canonicalize_name(spec.partition("==")[0])
-    return named in projects if scheme.lower() == "pypi" else bool(projects)
+    live = any(map(dispatch.is_address, args.sources))
+    return Check(tables, contents.read, chosen, version, live=live)

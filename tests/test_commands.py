@@ -70,29 +70,17 @@ def test_json_from_standard_input_without_the_slow_imports():
     assert not imported & {"altair", "IPython", "ipywidgets", "requests", "yaml", "isal"}
 
 
-def test_an_index_that_is_down_does_not_fail_the_gate_but_a_typo_does(
-    capsys, monkeypatch, demo_wheels
-):
+def test_an_index_that_is_down_fails_the_gate_even_for_a_first_release(monkeypatch, demo_wheels):
     monkeypatch.setattr(http, "PAUSES", ())
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
-        assert cli.main(["check", str(demo_wheels[1]), "pypi:demo"]) == 0
-        assert "not checked" in capsys.readouterr().out.lower()
-        for misspelt in ("pypi:dmeo", "pypi:demo=1.0"):
-            assert cli.main(["check", str(demo_wheels[1]), misspelt]) == 2
+        assert cli.main(["check", str(demo_wheels[1]), "pypi:demo", "--first-release"]) == 2
 
 
 def test_contents_reach_a_snapshot(demo_wheels):
     assert cli.main(["save", *map(str, demo_wheels), "--contents"]) == 0
     assert "demo/table.bin" in cw.load("builds.ciwheels").tables.members["path"]
-
-
-def test_the_gate_exits_1_when_someone_loses_a_wheel(tmp_path, demo_wheels):
-    (tmp_path / "index.html").write_text('<a href="demo-1.0-py3-none-any.whl">old</a>')
-    assert cli.main(["check", str(demo_wheels[1]), "index.html"]) == 0
-    narrower = demo_wheels[1].rename(tmp_path / "demo-2.0-cp313-cp313-win_amd64.whl")
-    assert cli.main(["check", str(narrower), "index.html"]) == 1
 
 
 def test_lab_points_a_copy_at_the_sources_and_keeps_edits(tmp_path):

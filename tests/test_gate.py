@@ -1,251 +1,341 @@
+"""`ciwheels check`, on files and an index. What lies inside one wheel is in test_audit.py."""
+
+import textwrap
+from datetime import UTC, datetime
+
 import pytest
-from published_files import LINUX, WINDOWS, grid, json_page, local, release, tables, write_wheel
+from contents_wheels import bundle, cuda_library, elf, noise
+from published_files import LINUX, WINDOWS, grid
+from releases_on_disk import Gate, files, page
+from runs import RED
 
-from ciwheels_nb.cli import main
-from ciwheels_nb.domain.errors import CiwheelsError
-from ciwheels_nb.domain.settings import Settings
-from ciwheels_nb.domain.tables import Tables
-from ciwheels_nb.loaders import settings
-from ciwheels_nb.views.blocks import Code
-from ciwheels_nb.views.check import Check
+import ciwheels_nb as cw
+from ciwheels_nb.loaders import http
 
+MAC, ARM = "macosx_11_0_arm64", "win_arm64"
 BOTH, ONE = grid("311 312", [LINUX, WINDOWS]), grid("311 312", [LINUX])
+OLD, NEW = files("1.0", BOTH), files("1.1", BOTH)
+WEIGHTS = {size: {"demo/weights": noise(size * 1000)} for size in (10, 50, 500, 600, 1000)}
 
 
-def check_of(
-    loaded, version=None, settings=None, fetch=lambda _: Tables.of(inspected=[{}]), unreached=()
-):
-    return Check(loaded, fetch, settings or Settings(), version, unreached)
+@pytest.fixture
+def gate(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(http, "PAUSES", ())
+    monkeypatch.setenv("COLUMNS", "100")
+    return Gate(tmp_path, monkeypatch, capsys)
 
 
-def texts(check, status):
-    return check.findings.filter(status=status)["text"].to_list()
+def gpu_wheels(version, tags=ONE, **libraries):
+    members = {f"demo/lib{name}.so": code for name, code in libraries.items()}
+    return files(version, tags, members)
 
 
-def configured(tmp_path, text):
-    (path := tmp_path / "pyproject.toml").write_text(text)
-    return settings.read(path)
+def rocm(*targets):
+    return elf({".hip_fatbin": bundle(dict.fromkeys(targets, 100))})
 
 
-def test_local_wheels_are_held_against_the_release_before_their_own():
-    check = check_of(tables(release("1.0", BOTH), release("2.0", ONE), local("1.1", ONE)))
-    assert not check.ok
-    assert check.faults.select("version", "previous", "check").rows() == [("1.1", "1.0", "wheels")]
+V100, T4 = cuda_library("sm_70 sm_75 sm_80"), cuda_library("sm_75 sm_80")
+GOOD = {
+    "the same again": (OLD, NEW),
+    "a new Python everywhere": (OLD, files("1.1", grid("311 312 313", [LINUX, WINDOWS]))),
+    "a new platform from a later Python": (OLD, NEW | files("1.1", grid("312", [ARM]))),
+    "a first free-threaded wheel": (OLD, NEW | files("1.1", grid("313t", [LINUX]))),
+    "a move to abi3": (
+        files("1.0", BOTH),
+        files("1.1", f"cp310-abi3-{LINUX} cp310-abi3-{WINDOWS}", requires=">=3.11"),
+    ),
+    "a raised Requires-Python": (
+        OLD,
+        files("1.1", grid("312", [LINUX, WINDOWS]), requires=">=3.12"),
+    ),
+    "a later pre-release is out": (OLD | files("2.0rc1", BOTH), NEW),
+    "a later release was yanked": (OLD | files("1.2", BOTH, yanked=True), NEW),
+    "modest growth": (files("1.0", ONE, WEIGHTS[500]), files("1.1", ONE, WEIGHTS[600])),
+    "a small wheel grows": (files("1.0", ONE, WEIGHTS[10]), files("1.1", ONE, WEIGHTS[50])),
+    "tests are left out": (files("1.0", ONE, {"demo/tests/__init__.py": b""}), files("1.1", ONE)),
+    "a GPU is gained": (gpu_wheels("1.0", ops=T4), gpu_wheels("1.1", ops=V100)),
+}
+# Each can be meant, so the settings that the check prints must allow it.
+MEANT = {
+    "a platform": ("wheels", OLD, files("1.1", ONE)),
+    "a Python": ("wheels", OLD, files("1.1", grid("312", [LINUX, WINDOWS]))),
+    "a floor": (
+        "wheels",
+        files("1.0", ONE),
+        files("1.1", grid("311 312", ["manylinux_2_39_x86_64"])),
+    ),
+    "half of universal2": (
+        "wheels",
+        files("1.0", grid("311", ["macosx_10_13_universal2"])),
+        files("1.1", grid("311", [MAC])),
+    ),
+    "the pure wheel": ("wheels", files("1.0", f"{ONE} py3-none-any"), files("1.1", ONE)),
+    "PyPy": ("wheels", files("1.0", f"{ONE} pp310-pypy310_pp73-{LINUX}"), files("1.1", ONE)),
+    "all but the pure wheel": (
+        "wheels",
+        files("1.0", f"{BOTH} py3-none-any"),
+        files("1.1", "py3-none-any"),
+    ),
+    "a new Python on one platform": ("wheels", OLD, NEW | files("1.1", grid("313", [LINUX]))),
+    "a new Python behind a pure wheel": (
+        "wheels",
+        files("1.0", f"{BOTH} py3-none-any"),
+        files("1.1", f"{BOTH} py3-none-any {grid('313', [LINUX])}"),
+    ),
+    "the source archive": ("files", files("1.0", BOTH, sdist=True), NEW),
+    "a back-port": ("files", OLD | files("2.0", BOTH), NEW),
+    "growth": ("growth", files("1.0", ONE, WEIGHTS[500]), files("1.1", ONE, WEIGHTS[1000])),
+    "shrinking": ("growth", files("1.0", ONE, WEIGHTS[1000]), files("1.1", ONE, WEIGHTS[500])),
+    "a package": (
+        "modules",
+        files("1.0", ONE, {"demo/a/__init__.py": b"", "demo/a/b/__init__.py": b""}),
+        files("1.1", ONE),
+    ),
+    "an extension": (
+        "modules",
+        files("1.0", f"cp311-cp311-{WINDOWS}", {"demo/_core.cp311-win_amd64.pyd": b"\0asm"}),
+        files("1.1", f"cp311-cp311-{WINDOWS}"),
+    ),
+    "a GPU": ("gpus", gpu_wheels("1.0", ops=V100), gpu_wheels("1.1", ops=T4)),
+    "all GPU code": ("gpus", gpu_wheels("1.0", ops=V100), gpu_wheels("1.1")),
+    "a GPU for one Python": (
+        "gpus",
+        gpu_wheels("1.0", ops=V100),
+        gpu_wheels("1.1", ops=V100) | gpu_wheels("1.1", grid("312", [LINUX]), ops=T4),
+    ),
+    "native code": (
+        "gpus",
+        gpu_wheels("1.0", ops=cuda_library("sm_80 sm_90 compute_80")),
+        gpu_wheels("1.1", ops=cuda_library("sm_80 compute_80")),
+    ),
+    "a CUDA build": (
+        "gpus",
+        gpu_wheels("1.0", x_cuda118=T4, x_cuda128=T4, x_cuda130=T4),
+        gpu_wheels("1.1", x_cuda128=T4),
+    ),
+    "ROCm": (
+        "gpus",
+        gpu_wheels("1.0", x_cuda128=T4, x_rocm62=rocm("gfx90a", "gfx942")),
+        gpu_wheels("1.1", x_cuda128=T4),
+    ),
+}
+LAST_YEAR = {"upload-time": f"{datetime.now(UTC).year - 1}-01-01T00:00:00Z"}
+FAULTS = {
+    "two versions": (["files"], OLD, files("1.1", ONE) | files("1.2", grid("311", [WINDOWS]))),
+    "an old source archive": (["files"], OLD, NEW | files("1.0", "", sdist=True)),
+    "a shallow checkout": (["files"], OLD, files("0.0.0", BOTH)),
+    "a version that was not raised": (["files", "upload"], OLD, OLD),
+    "a release that is closed": (
+        ["files", "upload"],
+        files("1.0", ONE, **LAST_YEAR),
+        files("1.0", grid("311 312", [WINDOWS])),
+    ),
+    "Requires-Python against the tag": (["files"], OLD, files("1.1", BOTH, requires=">=3.12")),
+    "a local version": (["upload"], OLD, files("1.1.dev3+g1a2b3c4", BOTH)),
+    "a name that is not normalised": (["upload"], OLD, files("1.1", BOTH, project="Demo")),
+    **{
+        tag: (["upload"], OLD, NEW | files("1.1", grid("312", [tag])))
+        for tag in (
+            *("linux_aarch64", "macosx_14_2_arm64"),
+            *("pyodide_2024_0_wasm32", "manylinux_2_36_loongarch64"),
+        )
+    },
+    "the project's quota": (
+        ["upload"],
+        files("0.9", "", sdist=True, size=10 * 2**30 - 5000) | OLD,
+        NEW,
+    ),
+}
 
 
-def test_wording(golden):
-    old = release("1.0", BOTH)
-    golden(
-        "check",
-        check_of(tables(old, local("1.1", BOTH))),
-        check_of(
-            tables(old, local("1.1", grid("312", ["manylinux_2_28_x86_64"]), bytes=11 * 10**7))
-        ),
-        check_of(tables(old, local("1.1", ""))),
-        check_of(tables(old, local("1.1", ONE)), settings=Settings(drop=({"os": "windows"},))),
-        check_of(tables(old, local("1.1", ONE)), version="1.0"),
-        check_of(tables(local("1.1", ONE)), unreached=["pypi:demo did not answer."]),
-        gpu_check(["sm_70", "sm_75", "sm_80"], ["sm_75", "sm_80"])[0],
-    )
+@pytest.mark.parametrize("case", GOOD)
+def test_a_good_release_passes_with_nothing_left_unchecked(gate, case):
+    result = gate(*GOOD[case])
+    assert (result.status, result.checks) == (0, [])
+    assert "Not checked" not in result.headline
 
 
-def test_without_local_wheels_it_is_the_newest_release_or_the_one_asked_for():
-    history = tables(release("1.0", BOTH), release("1.1", ONE), release("1.2", ONE))
-    assert check_of(history).headline == "Passed: no faults in demo 1.2 against 1.1."
-    assert not check_of(history, version="v1.1").ok
-    with pytest.raises(CiwheelsError, match=r"Loaded: 1.2, 1.1 and 1.0"):
-        check_of(history, version="3")
+@pytest.mark.parametrize("case", MEANT)
+def test_a_loss_fails_until_the_printed_settings_allow_it(gate, case):
+    check, old, new = MEANT[case]
+    failed = gate(old, new)
+    assert (failed.status, set(failed.checks)) == (1, {check})
+    printed = failed.text.partition("[tool.ciwheels]\n")[2].partition("\n\n")[0]
+    assert gate(old, new, textwrap.dedent(printed)).status == 0
+
+
+@pytest.mark.parametrize("case", FAULTS)
+def test_a_fault_in_the_set_of_files(gate, case):
+    checks, old, new = FAULTS[case]
+    result = gate(old, new)
+    assert (result.status, result.checks) == (1, checks)
+
+
+def test_wording(gate, golden):
+    cases = [GOOD["the same again"], *(case[1:] for case in (*MEANT.values(), *FAULTS.values()))]
+    texts = [gate(*case).text for case in cases]
+    faults = [text.partition("\nPassed\n")[0] for text in texts[1:]]
+    others = [
+        gate({}, NEW, words="dist"),
+        gate(OLD, {}, words="pypi:demo"),
+        gate(OLD, files("1.1", ONE), 'drop = [{ os = "windows" }]'),
+    ]
+    golden("check", texts[0], *faults, *(result.text for result in others))
+
+
+def broken(data):
+    return dict.fromkeys(list(NEW)[:1], (data, {}))
+
+
+UNREADABLE = {
+    "no such project": ({}, NEW, {}, "--first-release"),
+    "a cut-off index": (OLD, NEW, {"/simple/demo/": page(OLD)[:-40]}, "cut off"),
+    "a login page": (OLD, NEW, {"/simple/demo/": b"<html>Sign in</html>"}, "lists no wheels"),
+    "another project's index": (
+        OLD,
+        NEW,
+        {"/simple/demo/": page(files("1", ONE, project="x"))},
+        "No source lists",
+    ),
+    "a quarantined project": (
+        OLD,
+        NEW,
+        {"/simple/demo/": page({}, **{"project-status": {"status": "quarantined"}})},
+        "quarantined",
+    ),
+    "an earlier wheel": (OLD, NEW, dict.fromkeys(f"/{name}" for name in OLD), "404"),
+    "an empty folder": (OLD, {}, {}, "no file is there"),
+    "only a source archive": (OLD, files("1.1", "", sdist=True), {}, "holds no wheel"),
+    "only a run's page": (OLD, {"run.txt": (RED.encode(), {})}, {}, "holds no wheel"),
+    "an empty zip": (OLD, NEW | broken(b"PK\x05\x06" + bytes(18)), {}, "demo-1.1-cp311"),
+    "half a zip": (OLD, NEW | broken(next(iter(NEW.values()))[0][:300]), {}, "demo-1.1-cp311"),
+    "a corrupt extension": (
+        OLD,
+        files("1.1", BOTH, {"demo/_core.so": b"\x7fELF\2\1"}),
+        {},
+        "_core",
+    ),
+    "a name that is no wheel's": (
+        OLD,
+        NEW | {"demo (1).whl": next(iter(NEW.values()))},
+        {},
+        "Rename",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", UNREADABLE)
+def test_what_cannot_be_read_exits_2(gate, case):
+    old, new, answers, said = UNREADABLE[case]
+    result = gate(old, new, answers=answers)
+    assert (result.status, said in result.error) == (2, True), result.error
+
+
+def test_a_first_release_is_declared(gate):
+    for words in ("dist", "dist pypi:demo --first-release"):
+        result = gate({}, NEW, words=words)
+        assert (result.status, result.headline.endswith("Not checked: what is lost.")) == (0, True)
+    assert gate(OLD, files("1.1", ONE), words="dist pypi:demo --first-release").status == 1
+    assert gate({}, files("1.1", grid("312", ["linux_x86_64"])), words="dist").checks == ["upload"]
+
+
+def test_an_archived_project_takes_nothing(gate):
+    archived = page(OLD, **{"project-status": {"status": "archived"}})
+    assert gate(OLD, NEW, answers={"/simple/demo/": archived}).checks == ["upload"]
+
+
+def test_another_host_has_none_of_pypis_rules(gate):
+    new = files("1.1+cpu", grid("311 312", ["linux_x86_64", WINDOWS]))
+    assert (gate(OLD, new).status, gate(OLD, new, 'host = "index"').status) == (1, 0)
+
+
+def test_a_file_is_held_to_its_limit(gate):
+    old, new = (files(version, ONE, WEIGHTS[50]) for version in ("1.0", "1.1"))
+    assert gate(old, new, 'file_limit = "40 kB"').checks == ["upload"]
+
+
+def test_files_can_be_added_to_a_release(gate):
+    today = {"upload-time": datetime.now(UTC).isoformat()}
+    old = OLD | files("1.1", ONE, **today)
+    assert gate(old, files("1.1", grid("311 312", [WINDOWS])), 'back_ports = ["1.1"]').status == 0
 
 
 @pytest.mark.parametrize(
     "others",
-    [
-        release("1.1", BOTH),  # the version was not raised
-        release("1.0.1", ""),  # the release between had no wheels
-        release("1.1rc1", ONE),
-        release("1.0.1", ONE, yanked=True),
-        local("1.0.1", ONE),  # left over from an earlier build
-    ],
+    [files("1.0.1", "", sdist=True), files("1.1rc1", ONE), files("1.0.1", ONE, yanked=True)],
 )
-def test_nothing_hides_a_loss(others):
-    assert not check_of(tables(release("1.0", BOTH), others, local("1.1", ONE))).ok
-
-
-def test_a_folder_with_only_an_sdist_fails():
-    check = check_of(tables(release("1.0", BOTH), local("1.1", "")))
-    assert not check.ok
-
-
-def test_a_raised_requires_python_is_intended():
-    new = local("1.1", grid("312", [LINUX, WINDOWS]), requires_python=">=3.12")
-    check = check_of(tables(release("1.0", BOTH), new))
-    assert check.ok
-    assert "leaves out Python 3.11" in texts(check, "intended")[0]
+def test_no_release_in_between_hides_a_loss(gate, others):
+    assert gate(OLD | others, files("1.1", ONE)).checks == ["wheels"]
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("platforms", "status"),
     [
-        (BOTH, ONE),
-        (BOTH, ""),
-        (BOTH, grid("312", [LINUX, WINDOWS])),
-        (BOTH, grid("311 312", ["manylinux_2_28_x86_64"]) + f" cp312-cp312-{WINDOWS}"),
-        (grid("311", ["macosx_10_13_universal2"]), grid("311", ["macosx_14_0_arm64"])),
-        (f"{ONE} py3-none-any", ONE),
-        (f"{ONE} pp310-pypy310_pp73-{LINUX}", ONE),
-        (f"+cu118-py3-none-{LINUX} +cpu-py3-none-{LINUX}", f"+cpu-py3-none-{LINUX}"),
-        (f"+cu118-py3-none-{LINUX} py3-none-{LINUX}", f"+cu118-py3-none-{LINUX}"),
+        (["manylinux_2_28_x86_64", WINDOWS], 0),
+        (["manylinux_2_34_x86_64", WINDOWS], 1),
+        ([WINDOWS], 1),
     ],
 )
-def test_the_suggested_settings_make_the_losses_intended(tmp_path, old, new):
-    loaded = tables(release("1.0", old), local("1.1", new))
-    failed = check_of(loaded)
-    (snippet,) = (block.text for block in failed.blocks() if isinstance(block, Code))
-    allowed = check_of(loaded, settings=configured(tmp_path, snippet))
-    assert (failed.ok, allowed.ok) == (False, True)
-    assert texts(allowed, "intended")
+def test_an_intended_floor_excuses_only_a_rise_to_it(gate, platforms, status):
+    new = files("1.1", grid("311 312", platforms))
+    assert gate(OLD, new, 'drop = [{ floor = "glibc 2.28" }]').status == status
 
 
 @pytest.mark.parametrize(
-    ("platforms", "ok"),
-    [
-        (["manylinux_2_28_x86_64", WINDOWS], True),
-        (["manylinux_2_34_x86_64", WINDOWS], False),
-        ([WINDOWS], False),
-    ],
+    "entry",
+    ['os = "windows", python = "3.11"', 'gpu = "V100"', 'file = "sdist"', 'module = "demo"'],
 )
-def test_an_intended_floor_excuses_only_a_rise_to_it(platforms, ok):
-    loaded = tables(release("1.0", BOTH), local("1.1", grid("311 312", platforms)))
-    assert check_of(loaded, settings=Settings(drop=({"floor": "glibc 2.28"},))).ok == ok
+def test_a_drop_excuses_only_what_it_names(gate, entry):
+    assert gate(OLD, files("1.1", ONE), f"drop = [{{ {entry} }}]").status == 1
 
 
-def test_a_floor_that_rises_for_some_pythons_takes_one_entry():
-    new = grid("310", [LINUX]) + " " + grid("311 312", ["manylinux_2_28_x86_64"])
-    check = check_of(tables(release("1.0", grid("310 311 312", [LINUX])), local("1.1", new)))
-    assert check.faults["drop"].to_list() == [['{ floor = "glibc 2.28" }']]
+@pytest.mark.parametrize(("gpu", "status"), [("v100", 0), ("7.0", 0), ("sm_70", 0), ("T4", 1)])
+def test_a_gpu_goes_by_its_name_or_capability(gate, gpu, status):
+    assert gate(*MEANT["a GPU"][1:], f'drop = [{{ gpu = "{gpu}" }}]').status == status
 
 
-def test_a_drop_excuses_only_the_cells_that_it_names():
-    drop = ({"os": "windows", "python": "3.11"}, {"gpu": "V100"})
-    check = check_of(tables(release("1.0", BOTH), local("1.1", ONE)), settings=Settings(drop=drop))
-    assert (check.ok, len(texts(check, "intended"))) == (False, 1)
+def test_one_entry_drops_a_platform(gate):
+    pythons = "311 312 313 313t 314 314t"
+    old, new = grid(pythons, [LINUX, WINDOWS, ARM]), grid(f"{pythons} 315", [LINUX, WINDOWS])
+    assert gate(files("1.0", old), files("1.1", new)).drop == [
+        '{ os = "windows", arch = "aarch64" }'
+    ]
 
 
-def test_local_wheels_need_not_name_the_build_that_their_index_folder_does():
-    old = release("1.0", BOTH, host="index", location="https://example.org/AVX2/cu118/demo/")
-    assert check_of(tables(old, local("1.1", BOTH))).ok
+def test_only_what_a_check_needs_is_downloaded(gate):
+    large, three = elf({".text": noise(1_000_000)}), grid("311 312 313", [LINUX])
+    assert gate(*(gpu_wheels(v, three, x=large) for v in ("1.0", "1.1"))).sent < 1_000_000
+    sent = gate(*(gpu_wheels(v, three, x=large, ops=V100) for v in ("1.0", "1.1"))).sent
+    assert 1_000_000 < sent < 2_000_000
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "options", "faults"),
-    [
-        (10**6, 12 * 10**5, {}, []),
-        (10**6, 2 * 10**6, {}, ["growth"]),
-        (10**6, 2 * 10**6, {"max_growth": 1.5}, []),
-        (10**4, 5 * 10**4, {}, []),
-        (10**8, 11 * 10**7, {}, ["upload"] * 2),
-        (10**8, 11 * 10**7, {"file_limit": 2 * 10**8}, []),
-        (2 * 10**8, 21 * 10**7, {}, []),  # published above the default, so it was raised
-    ],
-)
-def test_sizes(before, after, options, faults):
-    loaded = tables(release("1.0", ONE, bytes=before), local("1.1", ONE, bytes=after))
-    assert check_of(loaded, settings=Settings(**options)).faults["check"].to_list() == faults
+def test_what_a_saved_page_only_lists_is_named_in_the_headline(gate):
+    (gate.folder / "index.json").write_bytes(page(OLD))
+    result = gate({}, NEW, words="dist index.json")
+    assert (result.status, result.headline.endswith("lost modules and GPUs.")) == (0, True)
 
 
-def test_an_unrepaired_wheel_is_a_fault_only_on_its_way_to_pypi():
-    new = local("1.1", grid("311 312", ["linux_x86_64"]))
-    assert "auditwheel repair" in texts(check_of(tables(release("1.0", ONE), new)), "fault")[0]
-    assert check_of(tables(release("1.0", ONE, host="index"), new)).ok
+def test_local_wheels_need_not_name_the_build_that_their_index_folder_does(gate):
+    (folder := gate.folder / "AVX2/cu118/demo").mkdir(parents=True)
+    (folder / "index.json").write_bytes(page(OLD))
+    assert gate({}, NEW, words="dist AVX2").status == 0
 
 
-def test_what_is_out_of_reach_is_listed_and_fails_nothing():
-    check = check_of(tables(local("1.1", ONE)), unreached=["pypi:demo did not answer."])
-    assert (check.ok, len(texts(check, "not checked"))) == (True, 2)
-    with pytest.raises(CiwheelsError, match="hold no wheels"):
-        check_of(Tables.of())
+def test_two_folders_are_compared_where_there_is_no_index(gate):
+    gate.write(OLD, "old")
+    assert gate({}, files("1.1", ONE), words="dist old").checks == ["wheels"]
 
 
-class Contents:
-    """Stands in for opening wheels: each version's SASS targets, or the error that it gives."""
-
-    def __init__(self, versions):
-        self.versions, self.opened = versions, []
-
-    def __call__(self, wheels):
-        name, version = wheels["filename", "version"].row(0)
-        self.opened.append(version)
-        if isinstance(arches := self.versions[version], Exception):
-            raise arches
-        code = [{"sha256": name, "path": "_C.so", "kind": "sass", "arch": a} for a in arches]
-        return Tables.of(inspected=[{"sha256": name, "filename": name}], gpu_code=code)
+def test_wheels_on_disk_outrank_a_snapshots_memory_of_them(gate):
+    gate.write(NEW)
+    cw.load("dist").with_contents().save("remembered.ciwheels")
+    assert gate(OLD, files("1.1", ONE), words="dist remembered.ciwheels pypi:demo").checks == [
+        "wheels"
+    ]
+    assert gate({}, files("1.2", ONE), words="dist remembered.ciwheels").checks == ["wheels"]
 
 
-def gpu_check(before, after, size=10**6, drop=()):
-    fetch = Contents({"1.0": before, "1.1": after})
-    loaded = tables(release("1.0", ONE), local("1.1", ONE, bytes=size))
-    return check_of(loaded, settings=Settings(drop=drop), fetch=fetch), fetch.opened.count("1.0")
-
-
-def test_a_lost_gpu_fails_after_one_download_for_the_platform():
-    check, downloads = gpu_check(["sm_70", "sm_75", "sm_80"], ["sm_75", "sm_80"])
-    assert (check.faults["drop"].to_list(), downloads) == ([['{ gpu = "V100" }']], 1)
-
-
-@pytest.mark.parametrize(("gpu", "ok"), [("v100", True), ("7.0", True), ("T4", False)])
-def test_a_gpu_can_be_dropped_by_name_or_capability(gpu, ok):
-    assert gpu_check(["sm_70", "sm_75"], ["sm_75"], drop=({"gpu": gpu},))[0].ok == ok
-
-
-def test_a_wheel_without_gpu_code_costs_a_download_only_if_it_shrank():
-    check, downloads = gpu_check([], [])
-    assert (check.ok, downloads) == (True, 0)
-    check, downloads = gpu_check(["sm_90"], [], size=10**5)
-    assert (check.ok, downloads) == (False, 1)
-
-
-def test_an_earlier_wheel_that_cannot_be_fetched_is_not_checked():
-    check, _ = gpu_check(CiwheelsError("it answered 503."), ["sm_80"])
-    assert (check.ok, texts(check, "not checked")) == (True, ["GPUs. it answered 503."])
-
-
-def test_settings_are_read_from_the_working_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert settings.read(None) == Settings()
-    lines = 'file-limit = "200 MiB"\nproject_limit = "1.5 GB"\nmax_growth = "40%"'
-    configured(tmp_path, f"[tool.ciwheels]\n{lines}")
-    assert settings.read(None) == Settings(
-        file_limit=200 * 2**20, project_limit=1_500_000_000, max_growth=0.4
-    )
-    with pytest.raises(CiwheelsError, match=r"absent.toml: No such file"):
-        settings.read(tmp_path / "absent.toml")
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("drops = []", "'drops' is not a key. Did you mean drop?"),
-        ('drop = [{ platform = "win32" }]', "'platform' is not a key"),
-        ('drop = ["win32"]', "'win32' should be a table"),
-        ("drop = [{}]", "should be a list such as"),
-        ("drop = [{ python = 3.10 }]", "in quotation marks"),
-        ('drop = [{ floor = "2.28" }]', "glibc 2.28"),
-        ("file_limit = 200", "a size with its unit"),
-        ("max_growth = 25", "a percentage"),
-        ("drop = [", "not valid TOML"),
-    ],
-)
-def test_a_mistake_in_the_settings_is_named(tmp_path, line, message):
-    with pytest.raises(CiwheelsError, match=rf"pyproject.toml: .*{message}"):
-        configured(tmp_path, f"[tool.ciwheels]\n{line}")
-
-
-@pytest.mark.parametrize(("platforms", "status"), [([LINUX, WINDOWS], 0), ([LINUX], 1)])
-def test_the_command_exits_1_on_a_fault(tmp_path, monkeypatch, capsys, platforms, status):
-    monkeypatch.chdir(tmp_path)
-    published = [file["filename"] for file in release("1.0", BOTH)]
-    (tmp_path / "demo.json").write_text(json_page(published, size=100))
-    for file in local("1.1", grid("311 312", platforms)):
-        write_wheel(tmp_path / "dist", file["filename"])
-    assert main(["check", "dist", "demo.json", "--format", "markdown"]) == status
-    assert "demo 1.1 against 1.0" in capsys.readouterr().out
+def test_a_published_release_can_be_chosen(gate):
+    history = OLD | files("1.1", ONE) | files("1.2", ONE)
+    asked = ("", "--version v1.1", "--version 3")
+    assert [gate(history, {}, words=f"pypi:demo {words}").status for words in asked] == [0, 1, 2]

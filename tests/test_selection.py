@@ -11,6 +11,8 @@ from runs import RED
 
 import ciwheels_nb as cw
 from ciwheels_nb.cli import main
+from ciwheels_nb.domain.settings import Settings
+from ciwheels_nb.views.check import Check
 
 CELL = ["python", "os", "libc", "arch", "accelerator_version", "variant"]
 
@@ -163,8 +165,6 @@ def test_select_agrees_with_pick(tags, requires_python, python, platform):
     st.sets(st.integers(0, 4), max_size=1),
 )
 def test_every_view_names_one_release_before(versions, yanked):
-    from test_gate import check_of
-
     # Each release has a platform of its own, so that each has a change to tell of.
     own = ["win32", "win_arm64", "macosx_11_0_arm64", "macosx_11_0_x86_64", "musllinux_1_2_x86_64"]
     builds = loaded(*(
@@ -175,7 +175,9 @@ def test_every_view_names_one_release_before(versions, yanked):
     for version, before in wheels.select("version", "before_version").rows():
         changes = builds.coverage(version=version).changes.filter(version=version)
         assert set(changes["previous"]) == {before} - {None}
-        assert set(check_of(builds.tables, version).findings["previous"]) == {before}
+        assert set(
+            Check(builds.tables, None, Settings(), version, live=False).findings["previous"]
+        ) == {before}
 
 
 def saved(builds, path):

@@ -12,8 +12,13 @@ _ADJUSTABLE = {("pypi", "file"), ("pypi", "project"), ("index", "file")}
 _BYTES, _HOST = pl.col("bytes"), pl.col("host")
 
 
-def _with_hosts(files: pl.DataFrame) -> pl.DataFrame:
-    """`files` with the `host` that each is on or, for a local one, is likely to go to."""
+def with_hosts(files: pl.DataFrame, named: str | None = None) -> pl.DataFrame:
+    """`files` with the `host` that each is on or, for a local one, is likely to go to.
+
+    A host that the settings have `named` is taken for them all.
+    """
+    if named:
+        return files.with_columns(host=pl.lit(named))
 
     def publishes_on(*hosts: str) -> pl.Expr:
         return _HOST.is_in(hosts).any().over("project")
@@ -38,7 +43,7 @@ def usage(releases: Releases) -> pl.DataFrame:
     published = _BYTES.filter(~pl.col("local"))
     shown = current(releases.releases).select("project", shown="order")
     by_release = (
-        _with_hosts(releases.files)
+        with_hosts(releases.files)
         .drop_nulls("bytes")
         .sort("local", "bytes")
         .unique(["host", "filename"], keep="last")
@@ -84,6 +89,7 @@ def headroom(releases: Releases, settings: Settings) -> pl.DataFrame:
     """
     rows = []
     for row in usage(releases).sort("project", "host", "limit").to_dicts():
+        row["host"] = settings.host or row["host"]
         host = knowledge.read("hosts").get(row["host"], {})
         limit, basis = host.get(row["limit"]), "default"
         own = settings.file_limit if row["limit"] == "file" else settings.project_limit
@@ -102,10 +108,12 @@ def headroom(releases: Releases, settings: Settings) -> pl.DataFrame:
     )
 
 
-def over_limit(releases: Releases, wheels: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
+def over_limit(
+    releases: Releases, wheels: pl.DataFrame, limits: pl.DataFrame, host: str | None
+) -> pl.DataFrame:
     """Those of `wheels` that their host would refuse, largest first, given `headroom`."""
     return (
-        _with_hosts(releases.files)
+        with_hosts(releases.files, host)
         .join(wheels, on=["filename", "local"], how="semi")
         .join(limits.filter(limit="file"), on=["project", "host"])
         .filter(pl.col("ceiling_bytes") < _BYTES)

@@ -82,7 +82,7 @@ class Releases:
         return self.tables.answer("releases", found)
 
     @cached_property
-    def _installs(self) -> pl.DataFrame:
+    def installs(self) -> pl.DataFrame:
         """A yanked file serves no one, unless its whole release was yanked."""
         kept = self.files.filter("wheel", ~pl.col("yanked") | pl.all("yanked").over(RELEASE))
         gpu = pl.col("accelerator").replace("cpu", None)
@@ -90,7 +90,7 @@ class Releases:
 
     @cached_property
     def _counted(self) -> pl.DataFrame:
-        return self._of_its_day(self._installs)
+        return self._of_its_day(self.installs)
 
     def _of_its_day(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The installs for the Pythons that people had when a release came out, or that it names.
@@ -137,6 +137,17 @@ class Releases:
     @cached_property
     def moves(self) -> pl.DataFrame:
         """The cells in which each release differs from the release before."""
+        moved = self.compared.filter(pl.col("move").count().over(RELEASE) > 0)
+        return self.tables.answer("moves", self.explained(moved))
+
+    def explained(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The cells that moved, each with its `extent` and any `requires_python` behind it."""
+        moved = cells.with_columns(extent=_extent()).drop_nulls("move")
+        return moved.with_columns(self._ruled_out(moved))
+
+    @cached_property
+    def compared(self) -> pl.DataFrame:
+        """Each cell of a release or of the one before, with its `move`, if it has one."""
         now, then = pl.col("now"), pl.col("then")
         # A pure wheel stands in for every compiled one of its Python.
         pure_now, pure_then = (
@@ -149,16 +160,13 @@ class Releases:
             .when(then > 0, now > then, "matters_now", ~pure_now).then(pl.lit("narrowed"))
             .when(now > 0, now < then, "matters_then", ~pure_then).then(pl.lit("widened"))
         )  # fmt: skip
-        cells = self._side_by_side().with_columns(move=move, both=(now + then).is_not_null())
-        moved = cells.filter(pl.col("move").count().over(RELEASE) > 0)
-        moved = moved.with_columns(extent=_extent()).drop_nulls("move")
-        return self.tables.answer("moves", moved.with_columns(self._ruled_out(moved)))
+        return self._side_by_side().with_columns(move=move, both=(now + then).is_not_null())
 
     def _side_by_side(self) -> pl.DataFrame:
         """Each cell of a release or the one before, with the lowest floor `now` and `then`."""
         pairs = self.releases.select(*RELEASE, "before", any_host="local").drop_nulls()
-        own = self._installs.join(pairs, on=RELEASE)
-        earlier = self._installs.rename({"version": "before"}).join(pairs, on=["project", "before"])
+        own = self.installs.join(pairs, on=RELEASE)
+        earlier = self.installs.rename({"version": "before"}).join(pairs, on=["project", "before"])
         rows = pl.concat(
             [own.with_columns(new=True), earlier.with_columns(new=False)], how="diagonal"
         )

@@ -1,4 +1,4 @@
-"""The one exception that bad input raises."""
+"""The exception that bad input raises."""
 
 from .masking import mask
 
@@ -16,3 +16,7 @@ class CiwheelsError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(mask(message))  # it may quote the input
+
+
+class NotFoundError(CiwheelsError):
+    """An index answered that it has no such project, as it does before a first release."""

@@ -239,13 +239,23 @@ WHEELS: Schema = {
     "uploaded_at": TIME,
     "yanked": pl.Boolean,
     "requires_python": pl.String,
+    "project_status": pl.String,  # archived or quarantined, where the index says so (PEP 792)
     **AXES,
 }
 
 # Source archives count towards a project's size, and show a release that has no wheels.
 SDISTS: Schema = {
     name: WHEELS[name]
-    for name in ("project", "version", "filename", "host", "bytes", "uploaded_at", "yanked")
+    for name in (
+        "project",
+        "version",
+        "filename",
+        "host",
+        "bytes",
+        "uploaded_at",
+        "yanked",
+        "project_status",
+    )
 }
 
 # A row for each wheel that was looked into. Its contents go by its hash. A remote wheel whose hash

@@ -16,6 +16,9 @@ DROP_KEYS = (
     "variant",
     "floor",
     "gpu",
+    "native_gpu",
+    "module",
+    "file",
 )
 
 
@@ -28,6 +31,8 @@ class Settings:
     """
 
     drop: tuple[Mapping[str, str], ...] = ()
+    back_ports: tuple[str, ...] = ()  # the series, such as 1.9, that need not be above the newest
+    host: str | None = None  # as in `wheels.host`; None is whichever the sources show
     file_limit: int | None = None  # bytes; None is the host's default
     project_limit: int | None = None
     max_growth: float = 0.25  # of a wheel, since the release before

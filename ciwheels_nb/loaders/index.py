@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote, urljoin
 
+import polars as pl
+
 from ..domain import limits, words
-from ..domain.errors import CiwheelsError
+from ..domain.errors import CiwheelsError, NotFoundError
 from ..domain.tables import Tables
 from .source import Source, utc
 
@@ -22,6 +24,7 @@ _LINK = re.compile(
     r"""(?i:\shref\s?=\s?["']?[^\s"'<>]*?\.(?:whl|tar\.gz|tar\.bz2|zip)["'#?>\s])"""
     r"|<title>Links for "
 )
+_STATUS = re.compile(r'project-status"[^\[\]<>]{0,300}?"(archived|quarantined)"')  # PEP 792
 
 File = dict[str, Any]
 
@@ -61,9 +64,14 @@ def fetch(spec: str) -> Tables:
         groups = installers.pages_for(named[1], PYPI_SIMPLE_ENDPOINT) if named else [[spec]]
         url, files = _first_page(groups)
     except CiwheelsError as error:
-        raise CiwheelsError(f"{name}: {error}" if named else str(error)) from None
+        raise type(error)(f"{name}: {error}" if named else str(error)) from None
     from_pypi = url.startswith(pypi)
     tables = wheel_rows(file | {"host": "pypi"} if from_pypi else file for file in files)
+    if named:  # a mirror stands for PyPI, though only the mirror's folders can name a build
+        wheels, sdists = (
+            t.with_columns(host=pl.lit("pypi")) for t in (tables.wheels, tables.sdists)
+        )
+        tables = tables.having(wheels=wheels, sdists=sdists)
     if from_pypi and (asked := _listed(groups[:-1])):
         note = (
             f"{name} was read from PyPI, since there is nothing at {asked}. "
@@ -85,7 +93,7 @@ def _first_page(groups: list[list[str]]) -> tuple[str, list[File]]:
             return found.popitem()
     asked = _listed(groups)
     cause = f"{asked} answered 404" if asked else "uv's settings leave no index for it"
-    raise CiwheelsError(f"{cause}. Check the project's name, and pip's and uv's indexes.")
+    raise NotFoundError(f"{cause}. Check the project's name, and pip's and uv's indexes.")
 
 
 def _listed(groups: Iterable[Iterable[str]]) -> str:
@@ -124,15 +132,20 @@ def _files(source: Source, location: str, base: str = "") -> list[File]:
     text = source.text()
     # Only PyPI and its mirrors number their pages.
     host = "pypi" if '"_last-serial"' in text or "<!--SERIAL " in text else "index"
+    status = next(iter(_STATUS.findall(text)), None)
+    common = {"host": host, "location": location, "project_status": status}
     try:
         if start := _JSON.match(text):
             entries = json.JSONDecoder().raw_decode(text, start.end())[0]["files"]
         else:
             entries = _links(text, base)
-        return [_file(entry, base) | {"host": host, "location": location} for entry in entries]
+        found = [_file(entry, base) | common for entry in entries]
     # HTMLParser asserts on a malformed declaration.
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, AssertionError):
         raise source.error("it is cut off, or not an index's page. Save it again.") from None
+    if status == "quarantined" and not found:
+        raise source.error("the project is quarantined, so its files are hidden. Ask its index.")
+    return found
 
 
 def _file(entry: dict[str, Any], base: str) -> File:

@@ -82,8 +82,24 @@ def _share(key: str, value: object) -> float:
     return float(found[1]) / 100
 
 
+def _series(key: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError(f'{key} should be a list such as ["1.9"].')
+    return tuple(value)
+
+
+def _host(key: str, value: object) -> str:
+    if value not in ("pypi", "github", "index"):
+        raise ValueError(
+            f'{key} = {value!r} should be "pypi", "github" or, for any other, "index".'
+        )
+    return value
+
+
 _READERS: dict[str, Callable[[str, object], Any]] = {
     "drop": _drops,
+    "back_ports": _series,
+    "host": _host,
     "file_limit": _size,
     "project_limit": _size,
     "max_growth": _share,

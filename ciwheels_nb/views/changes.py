@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from ..domain import systems
 from ..domain.labels import BUILD, DIMENSIONS, PYTHON, cell_label, cell_labels, value_label
 from ..domain.schema import AXES, Schema
 from ..domain.words import listing, natural
@@ -19,7 +20,7 @@ _CHANGES: Schema = {
 }
 _MOST_RELEASES = 16
 LOSSES = ["lost", "narrowed"]
-_MOVES = [*LOSSES, "gained", "widened"]
+_MOVES = [*LOSSES, "uncompiled", "missing", "gained", "widened"]
 
 
 def changes(moves: pl.DataFrame) -> pl.DataFrame:
@@ -145,14 +146,20 @@ def _clause(who: str, moves: list[Move]) -> str:
     first = moves[0]
     if first["move"] in ("narrowed", "widened"):
         wheels = f"the wheels for {who}" if who else "the wheels"
-        before = listing(sorted({move["floor_before"] for move in moves}, key=natural))
-        return f"{wheels} now need {first['floor']}, not {before}"
+        before = sorted({move["floor_before"] for move in moves}, key=natural)
+        hurt = systems.left_out(before[0], first["floor"])
+        said = f"{wheels} now need {first['floor']}, not {listing(before)}"
+        return f"{said}, so {hurt}" if hurt else said
     if _is_pure_wheel(first):
         whose = f" for {_pythons(moves)}" if "python" in first["extent"] else ""
         fate = "gone, so no other platform gets a wheel" if first["move"] == "lost" else "new"
         return f"the pure-Python fallback wheel{whose} is {fate}"
+    if first["move"] == "missing":
+        return f"there is no wheel for {who}, though there is for the Python before"
     if first["move"] == "gained":
         return f"there are now wheels for {who}"
     if specifier := first["requires_python"]:
         return f"Requires-Python is now {specifier}, which leaves out {_pythons(moves)}"
+    if first["move"] == "uncompiled":
+        return f"only the pure-Python wheel is left for {who or 'everyone'}"
     return f"there is no longer a wheel for {who}" if who else "there are no wheels any more"

@@ -1,218 +1,258 @@
 """The release gate's verdict."""
 
 import json
+import math
+import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.resources import files
+from string import Formatter
+from typing import Any, Protocol
 
 import polars as pl
 
-from ..analysis import gate, headroom, sizes
+from ..analysis import select, sizes
+from ..analysis.contents.parts import of_wheel
+from ..analysis.gate import cells, predecessors, upload
+from ..analysis.gate.findings import Entry, Finding, Row, allowing, entries_for
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
-from ..domain.labels import cell_label
 from ..domain.settings import Settings
 from ..domain.tables import Tables
 from ..domain.words import count, listing, natural, size
-from .blocks import Block, Bullets, Code, Heading, Note, Text
+from . import audit
+from .blocks import Block, Bullets, Code, Heading, Text
 from .changes import sentences
 from .view import View, notes
 
-Row = dict[str, Any]
-_SECTIONS = {"fault": "Faults", "intended": "Intended", "gained": "Gained", "passed": "Passed"}
+_WORDING = tomllib.loads((files(__package__) / "check.toml").read_text("utf-8"))
+_PASSED = _WORDING.pop("passed")
+_SECTIONS = ("fault", "not checked", "intended", "gained", "passed")
+_LISTED = ("filename", "name")
 _FINDINGS = {
     **dict.fromkeys(["project", "version", "previous", "check", "status", "text"], pl.String()),
-    "drop": pl.List(pl.String),
+    "drop": pl.List(pl.String),  # the entries that would make a fault intended
+    "what": pl.String(),  # was not checked
 }
 
 
-class Finding(NamedTuple):
-    check: str  # wheels, upload, growth, gpus or sources
-    status: str  # one of `_SECTIONS`, or "not checked"
-    text: str
-    drop: Sequence[str] = ()  # the entries of `drop` that would make it intended
+class Read(Protocol):
+    def __call__(self, wheels: pl.DataFrame, *, binaries: bool, verify: bool) -> Tables: ...
 
 
 class Check(View):
     """Whether a release can go out: `ok`, the `faults`, and all `findings`.
 
-    `unreached` says why any source could not be read.
+    A wheel that cannot be `read` raises. An earlier release's wheel does so only if its index is
+    `live`, and no fault stops the release anyway.
     """
 
     title = "Release check"
     frame_names = ("faults", "findings")
 
     def __init__(
-        self,
-        tables: Tables,
-        fetch: gate.Fetch,
-        settings: Settings,
-        version: str | None = None,
-        unreached: Sequence[str] = (),
+        self, tables: Tables, read: Read, settings: Settings, version: str | None, *, live: bool
     ) -> None:
-        if tables.wheels.is_empty() and tables.sdists.is_empty():
-            raise CiwheelsError(
-                "check: the sources hold no wheels. Give a folder of wheels and pypi:PROJECT."
-            )
-        self._tables, self._fetch, self._settings = tables, fetch, settings
-        self._all = Releases(gate.as_uploaded(tables, version))
-        shown = current(self._all.releases, version)
-        self._checked = shown.filter(pl.col("local") | ~pl.col("local").any())
-        rows: list[tuple[object, ...]] = [
-            (release["project"], release["version"], release["before"], *finding)
+        self._tables, self._read, self._settings = tables, read, settings
+        self._loaded = Releases(tables)
+        shown = current(self._loaded.releases, version)
+        shown = shown.filter(pl.col("local") | ~pl.col("local").any())
+        adding = any(upload.is_back_port(number, settings) for number in shown["version"])
+        self._all = Releases(cells.as_uploaded(tables, version, adding=adding))
+        self._checked = self._all.releases.join(shown, on=RELEASE, how="semi")
+        self._suggested: dict[str, object] = {}  # settings other than `drop`
+        self._unread: list[CiwheelsError] = []
+        rows = [
+            {"project": release["project"], "version": release["version"]}
+            | {"previous": release["before"], **row}
             for release in self._checked.to_dicts()
-            for finding in self._findings(release)
+            for row in self._rows(release, chosen=version is not None)
         ]
-        releases = self._all.releases
-        unchecked = releases.filter(
-            pl.col("local") | ~pl.col("project").is_in(self._checked["project"].implode())
-        )
-        others = unchecked.join(self._checked, on=RELEASE, how="anti").unique(
-            "project", keep="last"
-        )
-        missed = [
-            *unreached,
-            *(
-                f"{p} {v}, which is not the release at hand."
-                for p, v in sorted(others.select(RELEASE).rows())
-            ),
-        ]
-        rows += [(None, None, None, *Finding("sources", "not checked", text)) for text in missed]
-        self.findings = pl.DataFrame(rows, _FINDINGS, orient="row")
-        self.faults = self.findings.filter(status="fault").drop("status")
+        rows += _worded(self._other_releases())
+        self.findings = pl.DataFrame(rows, _FINDINGS)
+        self.faults = self.findings.filter(status="fault").drop("status", "what")
         self.ok = self.faults.is_empty()
+        if self.ok and live and self._unread:
+            raise self._unread[0]
 
-    def _findings(self, release: Row) -> Iterator[Finding]:
-        own = {name: release[name] for name in RELEASE}
-        wheels = sizes.distinct_wheels(self._all).filter(**own)
-        if release["before"]:
-            yield from self._of_moves(self._all.moves.filter(**own), release["before"])
-        else:
-            text = "what is lost, since no earlier release with wheels is loaded."
-            yield Finding("wheels", "not checked", f"{text} `pypi:{own['project']}` lists any.")
-        if wheels["bytes"].has_nulls():
-            yield Finding("upload", "not checked", "file sizes, which this index does not give.")
-        elif wheels.height:
-            yield from self._of_upload(wheels)
-            if release["before"]:
-                yield self._of_growth(sizes.trend(self._all).filter(**own))
-        yield from self._of_gpus(wheels)
+    def _other_releases(self) -> Iterator[Finding]:
+        """Of a project that is left out, its newest; and any local one that is no baseline."""
+        every = self._loaded.releases
+        compared = self._checked.select("project", version="before")
+        apart = every.join(self._checked, on="project", how="anti")
+        local = every.filter("local").join(compared, on=RELEASE, how="anti")
+        left = pl.concat([current(apart), local]).join(self._checked, on=RELEASE, how="anti")
+        for project, version in sorted(set(left.select(RELEASE).rows())):
+            yield Finding("other release", {"release": f"{project} {version}"})
 
-    def _of_moves(self, moves: pl.DataFrame, before: str) -> Iterator[Finding]:
-        lost = pl.col("move").is_in(["lost", "narrowed"])
-        entries = [_toml(gate.allowing(move, self._settings) or {}) for move in moves.to_dicts()]
-        allowed = pl.when(lost, pl.col("requires_python").is_null()).then(
-            pl.Series(entries, dtype=pl.String).replace(_toml({}), None)
-        )
-        moves = moves.with_columns(allowed=allowed)
-        for entry, number in sorted(Counter(moves["allowed"].drop_nulls()).items()):
-            yield Finding(
-                "wheels", "intended", f"`{entry}` allows the loss of {count(number, 'cell')}."
-            )
-        faulty = False
-        for text, own in sentences(moves.filter(pl.col("allowed").is_null())):
-            if own[0]["move"] in ("gained", "widened"):
-                yield Finding("wheels", "gained", text)
-            elif own[0]["requires_python"]:
-                yield Finding("wheels", "intended", text)
-            else:
-                faulty = True
-                drop = sorted({_toml(gate.entry_for(move)) for move in own}, key=natural)
-                yield Finding("wheels", "fault", text, drop)
-        if not faulty:
-            who = "Everyone else" if moves.filter(lost).height else "Everyone"
-            yield Finding("wheels", "passed", f"{who} whom {before} served gets a wheel.")
+    def _rows(self, release: Row, *, chosen: bool) -> Iterator[Row]:
+        project, version = release["project"], release["version"]
+        every_file = self._loaded.files.filter(project=project)
+        if not chosen and (versions := upload.several_versions(every_file)):
+            # Any other finding would be of half a release.
+            yield from _worded([Finding("several versions", {"versions": listing(versions, 8)})])
+            return
+        found = list(upload.of_the_set(every_file, release, self._settings))
+        if any(finding.code == "old version" for finding in found) and release["before"]:
+            self._suggested["back_ports"] = [".".join(version.split(".")[:2])]
+        if release["local"]:
+            found += upload.refused_by_pypi(self._loaded, project, version, self._settings)
+        found += upload.over_limits(self._all, release, self._settings)
+        found += self._of_sizes(release) if release["before"] else [Finding("first release", {})]
+        found += self._of_contents(release) if release["local"] else [Finding("only listed", {})]
+        rows = [*self._of_moves(cells.moves(self._all, project, version)), *_worded(found)]
+        yield from rows
+        open_checks = {row["check"] for row in rows if row["status"] in _SECTIONS[:2]}
+        for check, passed in _PASSED.items():
+            if not open_checks & {check, *passed.get("needs", ())} and release[passed["given"]]:
+                text = passed["text"].format(most=self._most, **release)
+                yield {"check": check, "status": "passed", "text": text}
 
-    def _of_upload(self, wheels: pl.DataFrame) -> Iterator[Finding]:
-        limits = headroom.headroom(self._all, self._settings)
-        over = headroom.over_limit(self._all, wheels, limits)
-        for row in over.to_dicts():
-            actual, limit = size(row["bytes"]), size(row["limit_bytes"])
-            text = f"`{row['filename']}` is {actual}, over the limit of {limit}."
-            yield Finding("upload", "fault", text)
-        if over.is_empty():
-            yield Finding(
-                "upload",
-                "passed",
-                f"No file is over a limit; the largest is {size(max(wheels['bytes']))}.",
-            )
-        names = [f"`{name}`" for name in gate.unrepaired(wheels)["filename"]]
-        if names and "pypi" in self._tables.wheels.filter(project=wheels["project"][0])["host"]:
-            yield Finding(
-                "upload",
-                "fault",
-                f"PyPI refuses plain Linux tags: {listing(names, 3)}. Run `auditwheel repair`.",
-            )
+    @property
+    def _most(self) -> str:
+        return f"{self._settings.max_growth * 100:g}%"
 
-    def _of_growth(self, trend: pl.DataFrame) -> Finding:
-        share, most = pl.col("growth_share"), self._settings.max_growth
-        grown = trend.filter(share > most, pl.col("delta") >= sizes.JUMP_BYTES).sort(
-            -share, "filename"
+    def _of_moves(self, moves: pl.DataFrame) -> Iterator[Row]:
+        gain = pl.col("move").is_in(["gained", "widened"])
+        asked_for = pl.col("requires_python").is_not_null() & (pl.col("move") != "missing")
+        for status, meant in (("gained", gain), ("intended", ~gain & asked_for)):
+            for text, _ in sentences(moves.filter(meant)):
+                yield {"check": "wheels", "status": status, "text": text}
+        losses = moves.remove(gain | asked_for)
+        entries = [allowing(move, self._settings) for move in losses.to_dicts()]
+        for entry, number in sorted(Counter(map(_toml, filter(None, entries))).items()):
+            text = f"`{entry}` allows the loss of {count(number, 'cell')}."
+            yield {"check": "wheels", "status": "intended", "text": text}
+        faulty = losses.filter(pl.Series([entry is None for entry in entries], dtype=pl.Boolean))
+        fewest = entries_for(faulty.to_dicts())
+        for text, own in sentences(faulty):
+            used = (allowing(move, Settings(drop=tuple(fewest))) for move in own)
+            yield {"check": "wheels", "status": "fault", "text": text, "drop": _tomls(used)}
+
+    def _of_sizes(self, release: Row) -> Iterator[Finding]:
+        trend = sizes.trend(self._all).filter(
+            project=release["project"], version=release["version"]
         )
         if not trend["delta"].count():
-            return Finding(
-                "growth", "not checked", "growth, for want of like wheels with known sizes."
+            yield Finding("no like sizes", {})
+        least = f"{1 - 1 / (1 + self._settings.max_growth):.0%}"  # what would undo that growth
+        for finding in predecessors.resized(trend, self._settings):
+            self._suggested.setdefault(
+                "max_growth", f"{math.ceil(finding.values['change'] * 100)}%"
             )
-        if grown.is_empty():
-            return Finding("growth", "passed", f"No wheel grew by more than {most * 100:g}%.")
-        worst = grown.row(0, named=True)
-        others = f" So did {count(grown.height - 1, 'other wheel')}." if grown.height > 1 else ""
-        text = (
-            f"`{worst['filename']}` grew by {worst['growth_share']:.0%}, "
-            f"from {size(worst['before_bytes'])} in {worst['before_version']} "
-            f"to {size(worst['bytes'])}, past the threshold of {most * 100:g}%."
-        )
-        return Finding("growth", "fault", text + others)
+            yield finding._replace(values=finding.values | {"most": self._most, "least": least})
 
-    def _of_gpus(self, wheels: pl.DataFrame) -> Iterator[Finding]:
-        results = list(gate.lost_gpus(self._all, wheels, self._settings, self._fetch))
-        problems = dict.fromkeys(row["problem"] for row in results if "problem" in row)
-        yield from (Finding("gpus", "not checked", f"GPUs. {problem}") for problem in problems)
-        places = defaultdict(set)
-        for row in results:
-            for status, key in (("fault", "lost"), ("intended", "dropped")):
-                if row.get(key):
-                    places[status, *row[key]].add(
-                        cell_label(row | {"python": None, "implementation": None})
-                    )
-        for (status, *groups), where in sorted(places.items()):
-            names, cells = ", ".join(groups), listing(sorted(where))
-            text = f"GPU code for {names} is gone from the wheels for {cells}."
-            drop = [_toml({"gpu": group.split(", ")[0]}) for group in groups if status == "fault"]
-            yield Finding("gpus", status, text, drop)
-        if results and not problems and not any(row["lost"] for row in results):
-            yield Finding("gpus", "passed", f"No {'other ' * bool(places)}GPU is lost.")
+    def _of_contents(self, release: Row) -> Iterator[Finding]:
+        own = {name: release[name] for name in RELEASE}
+        local = self._all.files.filter("local", "wheel", **own).sort("filename")
+        contents = self._read(local, binaries=True, verify=True)
+        for filename, clause in audit.faults(contents):
+            yield Finding("inside", {"filename": filename, "clause": clause})
+        file = ["filename", "location"]
+        paired = contents.wheels.join(self._all.growth, on=file, nulls_equal=True).sort(file)
+        theirs = paired.select(filename="before_filename", location="before_location")
+        earlier = self._all.tables.wheels.join(theirs, on=file, how="semi", nulls_equal=True)
+        try:
+            before = _Earlier(self._tables, earlier, self._read)
+            yield from list(predecessors.losses(paired, contents, before, self._settings))
+        except CiwheelsError as error:
+            self._unread.append(error)
+            yield Finding("before unread", {"problem": str(error)})
 
     def sentences(self) -> Iterator[str]:
         releases = [
-            f"{project} {version} "
-            + (f"against {before}" if before else "(with no release to compare)")
+            f"{project} {version} against {before}" if before else f"{project} {version}"
             for project, version, before in self._checked.select(*RELEASE, "before").rows()
         ]
         verdict = (
             "Passed: no faults" if self.ok else f"Failed: {count(self.faults.height, 'fault')}"
         )
         yield f"{verdict} in {listing(releases, 4)}."
-        if missed := self.findings.filter(status="not checked").height:
-            yield f"{count(missed, 'check')} could not be made."
+        if missed := self.findings["what"].drop_nulls().unique(maintain_order=True).to_list():
+            yield f"Not checked: {'; '.join(missed)}."
 
     def blocks(self) -> Iterator[Block]:
-        for status, heading in _SECTIONS.items():
-            if items := self._texts(status):
-                yield from (Heading(heading), Bullets(items))
-        if drops := dict.fromkeys(drop for row in self.faults["drop"] for drop in row):
-            entries = "".join(f"  {drop},\n" for drop in drops)
-            yield Text("If you mean to drop what is lost, say so in `pyproject.toml`:")
-            yield Code(f"[tool.ciwheels]\ndrop = [\n{entries}]", "toml")
-        if "growth" in self.faults["check"]:
-            yield Text("`ciwheels compare OLD NEW` says why a wheel grew; `max_growth` allows it.")
-        yield from (Note(f"Not checked: {text}") for text in self._texts("not checked"))
+        several = self._checked.height > 1
+        text = pl.concat_str(
+            pl.when(several).then("project"), "text", separator=": ", ignore_nulls=True
+        )
+        for status in _SECTIONS:
+            if items := self.findings.filter(status=status).select(text).to_series().to_list():
+                yield Heading("Faults" if status == "fault" else status.capitalize())
+                yield Bullets(items)
+            if status == "fault":
+                yield from self._what_would_allow()
         yield from notes(self._tables, pl.col("run_key").is_null())
 
-    def _texts(self, status: str) -> list[str]:
-        several = self._checked.height > 1
-        rows = self.findings.filter(status=status).select("project", "text").rows()
-        return [f"{project}: {text}" if several and project else text for project, text in rows]
+    def _what_would_allow(self) -> Iterator[Block]:
+        lines = [f"{key} = {json.dumps(value)}" for key, value in self._suggested.items()]
+        if (
+            drops := self.faults["drop"]
+            .explode()
+            .drop_nulls()
+            .unique(maintain_order=True)
+            .to_list()
+        ):
+            every = [*map(_toml, self._settings.drop), *drops]
+            lines += ["drop = [", *(f"  {entry}," for entry in every), "]"]
+        if lines:
+            yield Text("If you mean a change, say so in `pyproject.toml`:")
+            yield Code("\n".join(["[tool.ciwheels]", *lines]), "toml")
+
+
+class _Earlier:
+    """The contents of earlier wheels: at hand, or else read, with all their lists in one go."""
+
+    def __init__(self, tables: Tables, wheels: pl.DataFrame, read: Read) -> None:
+        self._tables, self._wheels, self._read = tables, wheels, read
+        self._lists = read(select.unread(tables, wheels), binaries=False, verify=False)
+
+    def __call__(self, wheel: Row, binaries: bool) -> Tables:
+        is_it = (
+            pl.col(name).eq_missing(wheel[f"before_{name}"]) for name in ("filename", "location")
+        )
+        own = pl.all_horizontal(is_it)
+        listed = self._lists.wheels.filter(own).head(1)
+        if listed.is_empty():
+            return of_wheel(self._tables, self._wheels.filter(own)["sha256"][0])
+        if not binaries:
+            return of_wheel(self._lists, listed["sha256"][0])
+        found = self._read(self._wheels.filter(own).head(1), binaries=True, verify=False)
+        for problem in found.inspected["problems"].explode().drop_nulls():
+            raise CiwheelsError(f"{wheel['before_filename']}: {problem} Its GPUs are unknown.")
+        return found
+
+
+def _worded(findings: Iterable[Finding]) -> Iterator[Row]:
+    """Findings that differ only in their files, or in what those files lost, share a row."""
+    filenames: dict[tuple[Any, ...], list[str]] = defaultdict(list)
+    for code, values, entry, allowed in findings:
+        wording = _WORDING[code]
+        fields = Formatter().parse(wording["text"] + wording.get("what", ""))
+        fixed = {name: values[name] for _, name, _, _ in fields if name and name not in _LISTED}
+        what = (values.get("name"), entry and _toml(entry))
+        filenames[code, allowed, tuple(fixed.items()), what].append(values.get("filename", ""))
+    lost: dict[tuple[Any, ...], list[tuple[str, str]]] = defaultdict(list)
+    for (*kind, what), names in filenames.items():
+        lost[*kind, tuple(dict.fromkeys(names))].append(what)
+    for (code, allowed, items, where), things in lost.items():
+        wording = _WORDING[code]
+        said = {key: size(value) if key.endswith("bytes") else value for key, value in items}
+        said["filename"] = listing((f"`{name}`" for name in where), 2)
+        said["name"] = listing((name for name, _ in things if name), 12)
+        what = wording.get("what", "").format_map(said)
+        text = wording["text"].format_map(said)
+        yield {
+            "check": wording["check"],
+            "status": "not checked" if what else "intended" if allowed else "fault",
+            "text": f"{what[0].upper()}{what[1:]}. {text}" if what else text,
+            "drop": [] if allowed else [entry for _, entry in things if entry],
+            "what": what or None,
+        }
+
+
+def _tomls(entries: Iterable[Entry | None]) -> list[str]:
+    return sorted({_toml(entry) for entry in entries if entry}, key=natural)
 
 
 def _toml(entry: Mapping[str, str]) -> str:

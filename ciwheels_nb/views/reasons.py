@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..analysis.failures.summary import causes
+from ..domain import systems
 from ..domain.tables import Tables
 from ..domain.words import shorten
 
@@ -63,4 +64,6 @@ def _reason(cell: dict[str, Any]) -> str | None:
         ending = f"was cancelled{probably} because {who} broke: {evidence}"
     if stopped_after_building or key is None:
         return f"Built, but then its job {ending}"
-    return _REASONS[key].format(ending=ending, **cell)
+    said = _REASONS[key].format(ending=ending, **cell)
+    hurt = systems.left_out(cell["usual_floor"], cell["floor"]) if cell["usual_floor"] else ""
+    return f"{said} So {hurt}." if hurt else said

@@ -201,7 +201,7 @@ class Sizes(View):
 
     @cached_property
     def _over_limit(self) -> pl.DataFrame:
-        return headroom.over_limit(self._all, self._newest, self.headroom)
+        return headroom.over_limit(self._all, self._newest, self.headroom, self.settings.host)
 
     def _near_limits(self) -> Iterator[str]:
         """What is over a limit, or near one."""

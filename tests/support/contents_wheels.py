@@ -13,6 +13,7 @@ import lz4.block
 
 from ciwheels_nb.loaders.contents.gpu_code import zstd
 
+X86_64 = 62
 NAME = "demo-1.0-cp312-cp312-linux_x86_64.whl"
 
 
@@ -70,9 +71,9 @@ def elf(sections, *, bits=64, order="<"):
         table += struct.pack(layout, at, 1, 64 + len(body), len(data))
         body += data
     head = b"\x7fELF" + bytes([bits // 32, 1 if order == "<" else 2])
-    rest = order + ("34xQ12xHH" if bits == 64 else "26xI12xHH12x")
+    rest = order + ("12xH20xQ12xHH" if bits == 64 else "12xH12xI12xHH12x")
     count = len(sections) + 2
-    return head + struct.pack(rest, 64 + len(body), count, count - 1) + body + table
+    return head + struct.pack(rest, X86_64, 64 + len(body), count, count - 1) + body + table
 
 
 def cuda_library(*containers):
