@@ -37,6 +37,8 @@ _IDENTITIES: dict[str, list[str | pl.Expr]] = {
     "built": ["job_key", "identifier"],
     "tools": ["job_key", "kind", "tool"],
     "plans": ["run_key", "declared_key"],
+    "planned": ["declared_key", "project", "identifier"],
+    "doubts": ["declared_key", "code", "detail"],
     # One name can be several files in an index's folders, but only one on PyPI.
     "wheels": ["host", "filename", pl.when(pl.col("host") != "pypi").then("location")],
     "sdists": ["host", "filename"],

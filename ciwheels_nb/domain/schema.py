@@ -215,13 +215,34 @@ DECLARED: Schema = {
     **AXES,
 }
 
-WORKFLOW_FILE = (
-    "repo",
-    "sha",
-    "workflow_file",
-    "workflow",
-    "digest",
-)  # the same in one file's rows
+# These are the same in all the rows of one file.
+WORKFLOW_FILE = ("repo", "sha", "workflow_file", "workflow", "digest")
+
+# The wheels that declared jobs will build: a row for each job and identifier.
+PLANNED: Schema = {
+    "declared_key": KEY,
+    "project": pl.String,  # normalised, where the package's folder says it
+    "identifier": pl.String,  # as cibuildwheel spells it, for maturin too
+    "tool": pl.String,  # cibuildwheel or maturin
+    "tool_version": pl.String,
+    "floor": pl.String,  # the most that it will need, such as "glibc 2.28", where that is known
+    "abi3": pl.Boolean,  # null where only the project's own code decides it
+    "requires_python": pl.String,
+    # What must be installed to build it, to test it and to use it, with markers (PEP 508).
+    "build_requires": pl.List(pl.String),
+    "test_requires": pl.List(pl.String),
+    "run_requires": pl.List(pl.String),
+    **AXES,
+}
+
+# What a plan cannot know of a declared job's wheels, and why that job could not build them.
+DOUBTS: Schema = {
+    "declared_key": KEY,
+    # unknown: its wheels may be others. refused: the tool would stop. assumed: a likely choice.
+    "kind": pl.String,
+    "code": pl.String,  # a key of views/plan.toml
+    "detail": pl.String,  # the setting, the value or the step that it is about
+}
 
 # Which declared jobs belong to which run.
 PLANS: Schema = {"run_key": KEY, "declared_key": KEY}

@@ -36,6 +36,8 @@ class Tables:
     tools: pl.DataFrame
     declared: pl.DataFrame
     plans: pl.DataFrame
+    planned: pl.DataFrame
+    doubts: pl.DataFrame
     wheels: pl.DataFrame
     sdists: pl.DataFrame
     inspected: pl.DataFrame

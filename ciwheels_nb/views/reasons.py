@@ -65,5 +65,6 @@ def _reason(cell: dict[str, Any]) -> str | None:
     if stopped_after_building or key is None:
         return f"Built, but then its job {ending}"
     said = _REASONS[key].format(ending=ending, **cell)
-    hurt = systems.left_out(cell["usual_floor"], cell["floor"]) if cell["usual_floor"] else ""
+    floors = cell["usual_floor"], cell["floor"]
+    hurt = systems.left_out(*floors) if all(floors) else ""
     return f"{said} So {hurt}." if hurt else said
