@@ -1,6 +1,6 @@
-"""Looking inside wheels, beside pydistcheck and beside unzip with cuobjdump.
+"""Looking inside wheels, beside pydistcheck, unzip with cuobjdump, and three checkers.
 
-The peers come from `pip install pydistcheck nvidia-cuda-cuobjdump`; a case whose peer is not
+The peers come from the `bench` extra and `nvidia-cuda-cuobjdump`; a case whose peer is not
 installed is left out. The wheels come from the package index. Every run starts with no cache.
 """
 
@@ -19,6 +19,7 @@ import ciwheels_nb as cw
 
 Case = tuple[str, Callable[[], object], str, Callable[[], object], float]
 SCRIPTS = sysconfig.get_path("scripts")
+CHECKERS = [("auditwheel", "show"), ("twine", "check"), ("check-wheel-contents",)]
 
 
 def cases() -> Iterator[Case]:
@@ -38,6 +39,16 @@ def cases() -> Iterator[Case]:
                     partial(_run, pydistcheck, "--inspect", wheel, allowed=1),
                     1 / 5,
                 )
+        if all(shutil.which(command[0], path=SCRIPTS) for command in CHECKERS):
+            numpy = _download("numpy==2.6.0", folder)
+            gate = partial(_run, Path(SCRIPTS, "ciwheels"), "check", numpy)
+            yield (
+                "ciwheels check, numpy==2.6.0",
+                partial(_uncached, gate),
+                "auditwheel show, twine check, check-wheel-contents",
+                partial(_run_checkers, numpy),
+                1 / 5,
+            )
         if cuobjdump and shutil.which("unzip"):
             cupy = _download("cupy-cuda12x==14.3.0", folder)
             yield (
@@ -61,6 +72,12 @@ def _uncached(work: Callable[[], object]) -> None:
         mock.patch.dict(os.environ, CIWHEELS_CACHE_DIR=cache),
     ):
         work()
+
+
+def _run_checkers(wheel: Path) -> None:
+    for program, *arguments in CHECKERS:
+        # check-wheel-contents has advice for numpy, and then its status is 1.
+        _run(Path(SCRIPTS, program), *arguments, wheel, allowed=int(not arguments))
 
 
 def _unzip_and_dump(wheel: Path, cuobjdump: str | Path) -> None:

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import polars as pl
 
-from ..analysis.contents import compare, gpus
+from ..analysis.contents import compare, gpus, needs
 from ..analysis.contents import parts as contents
 from ..analysis.contents.compare import DELTA
 from ..domain import words
 from ..domain.tables import Tables
-from .blocks import Bars, Block, Note, Table, Text
+from .blocks import Bars, Block, Bullets, Heading, Note, Table, Text
 from .gpus import SHORT_NAME, WAYS
-from .inspect import release_of, top_saving
+from .inspect import NEEDS, quoted, release_of, top_saving
 from .view import Point, View
 
 NOTABLE = 0.1  # of the largest change: a smaller one stays out of the headline
@@ -32,7 +32,7 @@ class Compare(View):
     """
 
     title = "What changed"
-    frame_names = ("members", "parts", "architectures", "gpus", "problems")
+    frame_names = ("members", "parts", "architectures", "gpus", "needs", "problems")
 
     def __init__(self, tables: Tables, old_sha256: str, new_sha256: str) -> None:
         self._tables, self._hashes = tables, (old_sha256, new_sha256)
@@ -60,6 +60,11 @@ class Compare(View):
         """The GPUs that were gained or lost, or that run in another way."""
         return gpus.changes(self._tables, *self._hashes)
 
+    @cached_property
+    def needs(self) -> pl.DataFrame:
+        """The changes in what it needs to run. Empty if either wheel was read in part."""
+        return needs.changes(self._old, self._new)
+
     def sentences(self) -> Iterator[str]:
         if len(set(self._hashes)) == 1:
             yield "The two wheels are the same, byte for byte."
@@ -74,14 +79,28 @@ class Compare(View):
             f"{part} {words.size(size, signed=True)}"
             for part, size in large.select("part", DELTA).rows()
         )
-        yield (
+        size = (
             f"{after} is {change if old != new else 'the same size as'} {before} "
             f"({words.size(old)} to {words.size(new)}){parts and ': '}{parts}."
         )
-        yield self._of_members(grew=new > old)
-        yield self._of_gpus()
+        moves = self.needs.filter(pl.col("before").list.len() * pl.col("after").list.len() > 0)
+        members = self._of_members(grew=new > old)
+        if "cuda" in moves["need"]:
+            yield from (self._of_needs(after, moves), size, self._of_gpus(), members)
+        else:
+            yield from (size, members, self._of_gpus(), self._of_needs("It", moves))
         if new > old:
             yield top_saving(contents.savings(self._new))
+
+    def _of_needs(self, subject: str, moves: pl.DataFrame) -> str:
+        said = [
+            f"moves from {' or '.join(before)} to {' or '.join(after)}"
+            for kind in ("cuda", "system")
+            for _, before, after in moves.filter(need=kind).rows()
+        ]
+        stated = [NEEDS[need] for need in ("python", "package") if need in self.needs["need"]]
+        said += [f"changes its {words.listing(stated)}"] if stated else []
+        return f"{subject} {words.listing(said)}." if said else ""
 
     def _of_members(self, *, grew: bool) -> str:
         places = compare.by_place(self.members).filter((DELTA > 0) == grew)
@@ -125,11 +144,14 @@ class Compare(View):
             bars = moved.with_columns(label="part", value=DELTA, state=state)
             yield Bars("The change in each part", lambda: bars, ["part"], unit="delta")
         yield Text("From `{}` to `{}`.".format(*self._files["filename"]))
+        if self.needs.height:
+            yield Heading("What it needs")
+            yield Bullets([_need_change(*row) for row in self.needs.rows()])
         yield Table(moved.rename(_HEADERS), "By part")
         changed = self.members.filter((DELTA != 0) | (pl.col("change") != "same"))
         yield Table(changed.select("path", "change", *_HEADERS).rename(_HEADERS), "By member", 10)
-        worded = self.gpus.with_columns(pl.col("before", "after").replace(WAYS))
-        yield Table(worded, "GPUs that run it differently")
+        worded = self.gpus.with_columns(SHORT_NAME, pl.col("before", "after").replace(WAYS))
+        yield Table(worded.drop("capability"), "GPUs that run it differently")
         # A ROCm target's cost is only an estimate, so it is listed only if it came or went.
         resized = (DELTA != 0) & (pl.col("kind") != "hip")
         listed = self.architectures.filter(resized | pl.col("change").is_not_null())
@@ -140,3 +162,9 @@ class Compare(View):
     def rows(self, point: Point) -> pl.DataFrame:
         """The members behind a part's bar."""
         return compare.within_part(self._old, self._new, point.get("part", "")).rename(_HEADERS)
+
+
+def _need_change(need: str, before: list[str], after: list[str]) -> str:
+    gone = "before," if need == "cuda" else "no longer"  # CUDA's lists are whole, and may overlap
+    said = [f"now {quoted(after)}"] * bool(after) + [f"{gone} {quoted(before)}"] * bool(before)
+    return f"{NEEDS[need]}: {'; '.join(said)}"

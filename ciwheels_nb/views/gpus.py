@@ -11,7 +11,12 @@ from ..domain import words
 from .blocks import Block, Grid, Note, Table
 
 WAYS = {"native": "natively", "ptx": "through PTX", "partial": "in part", "none": "not at all"}
-SHORT_NAME = pl.col("gpu").str.extract("^[^,]*", 0)  # "T4" for "T4, RTX 20"
+# "T4 (sm_75)" for "T4, RTX 20"
+SHORT_NAME = pl.format(
+    "{} (sm_{})",
+    pl.col("gpu").str.extract("^[^,]*", 0),
+    pl.col("capability").str.replace(".", "", literal=True),
+).alias("gpu")
 
 _CAPABILITY = pl.col("capability").cast(float)
 UNSEEN = "Kernels that are compiled at run time cannot be seen."
@@ -54,7 +59,7 @@ def gpu_blocks(support: pl.DataFrame, title: str) -> Iterator[Block]:
 
 
 def _spans(support: pl.DataFrame) -> dict[str, str]:
-    """Each level's GPUs, with three or more neighbours as "T4 to H100"."""
+    """Each level's GPUs, with three or more neighbours as "T4 (sm_75) to H100 (sm_90)"."""
     spans: dict[str, list[str]] = {level: [] for level in WAYS}
     oldest_first = support.sort(_CAPABILITY).select("support", SHORT_NAME).rows()
     for level, rows in groupby(oldest_first, itemgetter(0)):
@@ -66,7 +71,7 @@ def _spans(support: pl.DataFrame) -> dict[str, str]:
 def _squares(support: pl.DataFrame) -> pl.DataFrame:
     squares = support.sort(_CAPABILITY, maintain_order=True).with_columns(
         # A grid breaks its labels at spaces.
-        x=pl.format("{} ({})", SHORT_NAME.str.replace_all(" ", "\xa0"), "capability"),
+        x=SHORT_NAME.str.replace_all(" ", "\xa0").str.replace(r"\s\(", " ("),
         y=pl.col("build").fill_null(""),
         state="support",
         tip=pl.concat_str("gpu", "limited_by", separator=": limited by ", ignore_nulls=True),

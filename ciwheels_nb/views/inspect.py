@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from ..analysis.contents import gpus
+from ..analysis.contents import gpus, needs
 from ..analysis.contents import parts as contents
 from ..domain import words
 from ..domain.tables import Tables
@@ -16,6 +16,13 @@ from .view import Point, View
 NOTABLE = 0.05  # a smaller share of the download stays out of a headline
 _LISTED = ("path", "kind", "bytes", "download_bytes")
 _INSIDE = ("gpu_bytes", "relocatable_bytes", "debug_bytes", "symbol_bytes")
+NEEDS = {
+    "system": "Oldest system",
+    "cuda": "CUDA",
+    "library": "Libraries from outside",
+    "python": "Requires-Python",
+    "package": "Requires-Dist",
+}
 
 
 class Inspect(View):
@@ -29,7 +36,8 @@ class Inspect(View):
 
     title = "Inside the wheel"
     frame_names = (
-        "members", "binaries", "parts", "savings", "gpu_code", "architectures", "gpus", "problems",
+        "members", "binaries", "parts", "savings", "gpu_code", "architectures", "gpus", "needs",
+        "problems",
     )  # fmt: skip
 
     def __init__(self, tables: Tables, *, read_rest: Callable[[], Tables] | None = None) -> None:
@@ -77,6 +85,11 @@ class Inspect(View):
         """How each of the wheel's builds runs on each NVIDIA GPU."""
         return gpus.support(self._wheel).drop("sha256")
 
+    @cached_property
+    def needs(self) -> pl.DataFrame:
+        """The oldest system, CUDA, outside libraries, Pythons and packages that it needs."""
+        return needs.of_wheel(self._wheel)
+
     @property
     def problems(self) -> pl.DataFrame:
         """What was not read. With any, the answer is partial."""
@@ -85,7 +98,12 @@ class Inspect(View):
     def sentences(self) -> Iterator[str]:
         large = self.parts.filter(pl.col("share") >= NOTABLE).head(3).select("share", "part").rows()
         shares = words.listing(f"{share:.0%} {part}" for share, part in large)
-        yield f"{release_of(self.filename)} is {words.size(self.bytes)}: {shares}."
+        system, cuda = (self.needs.filter(need=need)["value"] for need in ("system", "cuda"))
+        needed = words.listing(filter(None, [*system, " or ".join(cuda)]))
+        yield (
+            f"{release_of(self.filename)} {needed and f'needs {needed}, and '}"
+            f"is {words.size(self.bytes)}: {shares}."
+        )
         if self.problems.height:
             yield "This is a partial answer: not all of it was read."
         yield runs_on(self.gpus) or self._of_rocm()
@@ -104,6 +122,10 @@ class Inspect(View):
             yield Heading("What would make it smaller")
             advice = self.savings.select("download_bytes", "saving", "how").rows()
             yield Bullets([f"{words.size(size)} by {what}. {how}" for size, what, how in advice])
+        if self.needs.height:
+            yield Heading("What it needs")
+            each = self.needs.group_by("need", maintain_order=True).agg("value").rows()
+            yield Bullets([f"{NEEDS[need]}: {quoted(values)}" for need, values in each])
         yield from gpu_blocks(self.gpus, "The GPUs that it runs on")
         if self.gpus.height and self._of_rocm():
             yield Text(self._of_rocm())
@@ -127,6 +149,10 @@ def release_of(filename: str) -> str:
     """'demo 1.0' for demo-1.0-py3-none-any.whl."""
     fields = filename.split("-")
     return f"{fields[0].replace('_', '-')} {fields[1]}" if len(fields) >= 5 else filename
+
+
+def quoted(values: list[str]) -> str:
+    return words.listing((f"`{value}`" for value in values), 12)
 
 
 def top_saving(savings: pl.DataFrame) -> str:

@@ -83,9 +83,11 @@ def _expanded(stated: list[str]) -> set[Tag]:
 def _of_binaries(members: pl.DataFrame, wheel_tags: list[Tag]) -> Iterator[Fault]:
     every, held = needs.binaries(members), needs.file_names(members)
     modules = list(filter(_is_module, every))
-    kinds = {(module["os"], *module["arches"]) for module in modules}
-    if len(kinds) == 1 and any(tag.platform == "any" for tag in wheel_tags):
-        yield Fault("any", _paths(modules), kinds.pop()[:1])
+    # A wheel that has libraries for several systems is meant to travel, and its modules are extras.
+    systems = {binary["os"] for binary in every if not binary["name"].endswith(".exe")}
+    is_single = len(systems) == len({tuple(module["arches"]) for module in modules}) == 1
+    if is_single and any(tag.platform == "any" for tag in wheel_tags):
+        yield Fault("any", [module["path"] for module in modules], list(systems))
     machines = needs.platforms(wheel_tags)
     for platform, floor in machines.items():
         used = [binary for binary in every if needs.runs_on(binary, platform)]
@@ -101,10 +103,6 @@ def _of_binaries(members: pl.DataFrame, wheel_tags: list[Tag]) -> Iterator[Fault
 def _is_module(binary: Binary) -> bool:
     is_importable = binary["kind"] != "vendored" and binary["name"].endswith((".so", ".pyd"))
     return is_importable and any(map(_INITIALISER.match, binary["python_exports"]))
-
-
-def _paths(binaries: list[Binary]) -> list[str]:
-    return [binary["path"] for binary in binaries]
 
 
 def _essential(

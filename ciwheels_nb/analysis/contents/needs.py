@@ -9,6 +9,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
 from ...domain import knowledge, policies, tags, words
+from ...domain.schema import Schema
 from ...domain.tables import Tables
 from ...domain.tags import Floor, Platform
 from . import gpus
@@ -80,24 +81,17 @@ def changes(old: Tables, new: Tables) -> pl.DataFrame:
     Values that both wheels have are left out, but for the CUDA versions. A wheel that was read
     only in part gives no rows.
     """
-    before, after = (
-        of_wheel(wheel).group_by("need").agg(pl.col("value").alias(name))
-        for wheel, name in ((old, "before"), (new, "after"))
-    )
     both = pl.concat([old.inspected, new.inspected])
-    is_whole = not (both["problems"].list.len().any() or both["requires_dist"].has_nulls())
-    was, now = pl.col("before").fill_null([]), pl.col("after").fill_null([])
-    gone, come = was.list.set_difference(now), now.list.set_difference(was)
-    is_cuda = pl.col("need") == "cuda"
-    return (
-        before.join(after, on="need", how="full", coalesce=True)
-        .filter(gone.list.len() + come.list.len() > 0, is_whole)
-        .with_columns(
-            before=pl.when(is_cuda).then(was).otherwise(gone).list.sort(),
-            after=pl.when(is_cuda).then(now).otherwise(come).list.sort(),
-        )
-        .sort(pl.col("need").cast(pl.Enum(NEEDS)))
-    )
+    is_whole = not (both["problems"].list.len().sum() or both["requires_dist"].has_nulls())
+    was, now = of_wheel(old), of_wheel(new)
+    rows = []
+    for need in NEEDS if is_whole else ():
+        before, after = (set(side.filter(need=need)["value"]) for side in (was, now))
+        kept = set() if need == "cuda" else before & after
+        if before != after:
+            rows.append((need, sorted(before - kept), sorted(after - kept)))
+    schema: Schema = {"need": pl.String, "before": pl.List(pl.String), "after": pl.List(pl.String)}
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def tags_of(filename: str) -> list[Tag]:
