@@ -107,7 +107,7 @@ def test_each_broken_binary_is_one_fault(tmp_path, golden):
         (WINDOWS, {PYD: windows(arch="x86")}),
         ("cp39-abi3-win_amd64", {PYD: windows("python39.dll")}),
         (MAC, {SO: binary("x86_64-macos.10.13")}),
-        (MAC, {SO: binary("aarch64-ios.13.0")}),
+        (MAC, {SO: binary("aarch64-ios.13.0", uses=())}),
         (BOTH_MACS, {SO: binary("aarch64-macos.11.0")}),
         ("py3-none-any", {SO: linux()}),
         (LINUX, {SO: linux(), PROGRAM: helper("aarch64-linux")}),

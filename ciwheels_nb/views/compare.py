@@ -165,6 +165,6 @@ class Compare(View):
 
 
 def _need_change(need: str, before: list[str], after: list[str]) -> str:
-    gone = "before," if need == "cuda" else "no longer"  # CUDA's lists are whole, and may overlap
-    said = [f"now {quoted(after)}"] * bool(after) + [f"{gone} {quoted(before)}"] * bool(before)
+    sides = {"now": after, "before," if need in ("system", "cuda") else "no longer": before}
+    said = [f"{word} {quoted(values)}" for word, values in sides.items() if values]
     return f"{NEEDS[need]}: {'; '.join(said)}"

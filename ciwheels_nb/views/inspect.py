@@ -152,7 +152,9 @@ def release_of(filename: str) -> str:
 
 
 def quoted(values: list[str]) -> str:
-    return words.listing((f"`{value}`" for value in values), 12)
+    """What only an extra requires comes last, since a long list is cut."""
+    extras_last = sorted(values, key=lambda value: "extra ==" in value)
+    return words.listing((f"`{value}`" for value in extras_last), 10)
 
 
 def top_saving(savings: pl.DataFrame) -> str:
