@@ -11,10 +11,11 @@ from ciwheels_nb.domain.cibuildwheel import Call, builds
 
 RUNNERS = [(os, arch) for os in ("linux", "macos", "windows") for arch in ("x86_64", "aarch64")]
 ARCHS = {
-    "linux": ["x86_64 aarch64", "i686,s390x", "armv7l", "auto riscv64"],
+    "linux": ["x86_64 aarch64", "x86_64\n", "i686,s390x", "armv7l", "auto riscv64"],
     "macos": ["x86_64 arm64", "universal2", "arm64", "auto,universal2"],
     "windows": ["AMD64", "x86 ARM64", "ARM64", "amd64"],
 }
+ALSO_BUILDS = {"linux": ["pyodide", "android"], "macos": ["pyodide", "ios"], "windows": []}
 SELECTORS = [
     *("*", "cp3*", "cp3{9,10}-*", "cp3{10..13}-*", "cp313{,t}-*", "cp31?t-*", "cp314*", "pp*"),
     *("*-musllinux_*", "*_{i686,s390x}", "*-win32", "*_AMD64", "?p3[!9]*", "gp*", "cp38-*"),
@@ -65,6 +66,8 @@ def random_call(rng):
 
     inherit = {"inherit": [{"test-requires": "append"}, {"test-requires": "prepend"}]}
     override = {"select": rng.choice(SELECTORS), **settings(0.3), **some(0.5, inherit)}
+    for key in ("build", "skip", "archs", "enable", "test-skip"):
+        override.pop(key, None)  # The manual allows none of these in an override.
     config = {"test-command": "pytest", **settings(0.2), os: settings(0.08)}
     config |= some(0.4, {"overrides": [[override]]})
     rare = {"free-threaded-support": [True, False], "before-build": ["{pip} list"], "biuld": ["*"]}
@@ -76,13 +79,19 @@ def random_call(rng):
             "CIBW_ALLOW_EMPTY": ["1"],
             "CIBW_FREE_THREADED_SUPPORT": ["1", "false"],
             "CIBW_INHERIT": ["skip; build", "test-requires: prepend", f"archs-{os}"],
-            "CIBW_PLATFORM": [os, "auto", "", *(["pyodide", "android"] * (os != "windows"))],
+            "CIBW_PLATFORM": [os, "auto", "", *ALSO_BUILDS[os]],
             "CIBW_PRERELEASE_PYTHONS": ["True", "0"],
             "CIBW_PROJECT_REQUIRES_PYTHON": [">=3.12", ""],
             "MACOSX_DEPLOYMENT_TARGET": ["10.15", "12.0"],
         },
     )
     options = some(0.1, {"only": ONLY[os], "allow_empty": [True]})
+    if "only" in options:
+        # We do not check the names in an archs option that `only` overrules.
+        for table in (config, config[os], variables):
+            for key in ("archs", "CIBW_ARCHS", f"CIBW_ARCHS_{os.upper()}"):
+                if table.get(key):
+                    table[key] = "native"
     options |= some(0.04, {"archs": ARCHS[os], "platform": [os], "enable": [["pypy"]]})
     return {
         "os": os,

@@ -277,7 +277,7 @@ def describe_traits():
         "ignores_empty_archs": run(variables={"CIBW_ARCHS": ""}),
         "ignores_empty_platform": run(variables={"CIBW_PLATFORM": ""}),
         "inherit_everywhere": run(config={"inherit": {}}),
-        "inherit_in_overrides": requirements("a", **appended) == ["a", "b"],
+        "inherit": requirements("a", **appended) == ["a", "b"],
         "quoted_requirements": requirements(["a b"]) == ["a b"],
         "refuses_free_threaded_variable": not run(variables={"CIBW_FREE_THREADED_SUPPORT": "0"}),
         "refuses_override_keys": not run(config={"overrides": [{**unused, "nonsense": ""}]}),
