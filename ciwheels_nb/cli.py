@@ -1,5 +1,7 @@
 """The `ciwheels` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -19,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """0, or 1 when `check` finds a fault, or 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe is not, by default
+    if argv is None:  # a process of its own, which would spend a tenth of its time collecting
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     status = 0
     try:
         words = sys.argv[1:] if argv is None else argv

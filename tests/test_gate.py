@@ -1,4 +1,4 @@
-"""`ciwheels check`, on files and an index. What lies inside one wheel is in test_audit.py."""
+"""`ciwheels check`, on files and an index. What lies inside one wheel is in test_contents_audit.py."""
 
 import textwrap
 from datetime import UTC, datetime
@@ -339,3 +339,10 @@ def test_a_published_release_can_be_chosen(gate):
     history = OLD | files("1.1", ONE) | files("1.2", ONE)
     asked = ("", "--version v1.1", "--version 3")
     assert [gate(history, {}, words=f"pypi:demo {words}").status for words in asked] == [0, 1, 2]
+
+
+def test_an_optional_binary_can_be_let_off(gate):
+    arm = grid("312", ["manylinux_2_17_aarch64"])
+    old, new = (gpu_wheels(version, arm, plugin=T4) for version in ("1.0", "1.1"))
+    assert gate(old, new).checks == ["contents"]
+    assert gate(old, new, 'drop = [{ member = "demo/libplug*" }]').status == 0

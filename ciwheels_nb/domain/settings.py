@@ -18,6 +18,7 @@ DROP_KEYS = (
     "gpu",
     "native_gpu",
     "module",
+    "member",
     "file",
 )
 

@@ -14,7 +14,7 @@ import polars as pl
 from ..analysis import select, sizes
 from ..analysis.contents.parts import of_wheel
 from ..analysis.gate import cells, predecessors, upload
-from ..analysis.gate.findings import Entry, Finding, Row, allowing, entries_for
+from ..analysis.gate.findings import Entry, Finding, Row, allowing, entries_for, without_dropped
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
 from ..domain.settings import Settings
@@ -28,6 +28,7 @@ from .view import View, notes
 _WORDING = tomllib.loads((files(__package__) / "check.toml").read_text("utf-8"))
 _PASSED = _WORDING.pop("passed")
 _SECTIONS = ("fault", "not checked", "intended", "gained", "passed")
+_OPTIONAL = 'A binary that is optional can be let off with `drop = [{ member = "PATH" }]`.'
 _LISTED = ("filename", "name")
 _FINDINGS = {
     **dict.fromkeys(["project", "version", "previous", "check", "status", "text"], pl.String()),
@@ -146,7 +147,7 @@ class Check(View):
         own = {name: release[name] for name in RELEASE}
         local = self._all.files.filter("local", "wheel", **own).sort("filename")
         contents = self._read(local, binaries=True, verify=True)
-        for filename, clause in audit.faults(contents):
+        for filename, clause in audit.faults(without_dropped(contents, self._settings)):
             yield Finding("inside", {"filename": filename, "clause": clause})
         file = ["filename", "location"]
         paired = contents.wheels.join(self._all.growth, on=file, nulls_equal=True).sort(file)
@@ -195,6 +196,8 @@ class Check(View):
         ):
             every = [*map(_toml, self._settings.drop), *drops]
             lines += ["drop = [", *(f"  {entry}," for entry in every), "]"]
+        if "contents" in self.faults["check"]:
+            yield Text(_OPTIONAL)
         if lines:
             yield Text("If you mean a change, say so in `pyproject.toml`:")
             yield Code("\n".join(["[tool.ciwheels]", *lines]), "toml")

@@ -153,7 +153,10 @@ def floors(
             major, minor = binary["oldest_os"][binary["arches"].index(platform.arch)].split(".")
             # From macOS 11 on, a tag can name only the major version.
             is_coarse = platform.os == "macos" and int(major) >= 11
-            yield (int(major), 0 if is_coarse else int(minor)), binary["path"], ""
+            needed_os = int(major), 0 if is_coarse else int(minor)
+            # The linker raises any lower target to the first iOS that had a simulator for Arm.
+            if not (platform.simulator and platform.arch == "aarch64" and needed_os == (14, 0)):
+                yield needed_os, binary["path"], ""
         for needed in binary["symbol_versions"] if platform.libc == "glibc" else []:
             version, _, library = needed.partition("@")
             floor = policies.glibc_for(version, platform.arch)

@@ -1,11 +1,15 @@
 """What a check found, and whether `[tool.ciwheels]` says that it is meant."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
+
+import polars as pl
 
 from ...domain import tags
 from ...domain.schema import AXES
 from ...domain.settings import Settings
+from ...domain.tables import Tables
 
 Row = dict[str, Any]
 Entry = Mapping[str, str]  # of `drop`
@@ -26,6 +30,15 @@ def loss(code: str, kind: str, names: list[str], where: Row, settings: Settings)
         if entry.get(kind, "").lower() in spellings and _matches(entry, where):
             return Finding(code, values, entry, allowed=True)
     return Finding(code, values, {kind: names[-1]})
+
+
+def without_dropped(contents: Tables, settings: Settings) -> Tables:
+    """The contents, with no claim made for the binaries that a `member` entry names."""
+    patterns = [entry["member"] for entry in settings.drop if "member" in entry]
+    paths = contents.members.drop_nulls("format")["path"].unique()
+    dropped = [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
+    arches = pl.when(~pl.col("path").is_in(dropped)).then("arches")
+    return contents.having(members=contents.members.with_columns(arches))
 
 
 def allowing(move: Row, settings: Settings) -> Entry | None:
