@@ -75,6 +75,7 @@ def test_what_is_unusual_but_works_is_no_fault(tmp_path):
         ("py3-none-any", {SO: linux(), PYD: windows()}),
         ("py3-none-any", {PYD: windows(), "demo/libattach.so": helper("x86_64-linux")}),
         ("cp312-cp312-macosx_13_0_arm64", {SO: binary("aarch64-macos.13.3")}),
+        ("cp313-cp313-ios_13_0_arm64_iphonesimulator", {SO: binary("aarch64-ios.14.0-simulator")}),
         (BOTH_MACS, module_for(BOTH_MACS) | {"demo/.dylibs/a.dylib": helper("aarch64-macos.11.0")}),
         (
             LINUX,

@@ -254,6 +254,7 @@ class Coverage(View):
         if served["os"].fill_null("any").eq("any").all():
             return f"{name} has only a pure-Python wheel{whose}, which serves every platform."
         wheels = of_version(self.tables.wheels, self._grid["version"])
+        wheels = installs.preferring(wheels, pl.col("yanked").ne_missing(True))
         number = count(wheels.select("filename", *AXES).n_unique(), "wheel")
         said = f"{name} has {number}{whose}{cell_text.shape(served)}"
         if "published" not in served["stage"]:

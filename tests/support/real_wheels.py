@@ -40,6 +40,7 @@ def binary(target, *, needs=(), uses=("PyLong_FromLong",), exports="PyInit__core
             source += "int _DllMainCRTStartup(void) { return 1; }"
         flags = {
             "macos": ["-undefined", "dynamic_lookup"],
+            "ios": ["-undefined", "dynamic_lookup"],
             "windows": ["-Wl,--entry=_DllMainCRTStartup"],
         }.get(target.split("-")[1].partition(".")[0], [])
         return _compile(folder, target, source, "out", *stubs, *flags).read_bytes()
