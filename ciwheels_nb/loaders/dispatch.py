@@ -48,15 +48,17 @@ _EXPECTED = (
 
 def load(given: Iterable[Given], rules: Rules | None = None, runs: int = 100) -> list[Tables]:
     """The tables of each source. Their order does not depend on the order of `given`."""
-    addresses, local = set(), []
+    addresses, local, plans = set(), [], {}
     for item in given:
         pieces = item.split(maxsplit=100) if isinstance(item, str) else []
         if pieces and all(map(is_address, pieces)):
             addresses.update(pieces)
+        elif plan := _plan(item):
+            plans[_short(files.expanded(item).resolve()).as_posix()] = plan  # type: ignore[arg-type]
         else:
             local.append(item)
-    parts: list[Tables] = []
-    listed = []
+    parts = [plans[name] for name in sorted(plans)]
+    listed = [(files.shown(name), "checkout") for name in sorted(plans)]
     with ExitStack() as opened:
         found = _find(local, opened)
         for loader, kind in _KINDS.items():
@@ -161,6 +163,18 @@ def not_a_log(source: Source) -> CiwheelsError:
     if kind_of(source):
         return source.error("it is not a log. Give a job's log, or read it with `cw.load`.")
     return source.error(f"{_why_not(source)}. Give a job's log.")
+
+
+def _plan(given: Given) -> Tables | None:
+    """The tables of a checkout that builds wheels. Any other folder is searched for its files."""
+    if not (isinstance(given, str | os.PathLike) and files.is_checkout(given)):
+        return None
+    checkout = _loader("checkout")
+    try:
+        plan: Tables = checkout.read(given)
+    except checkout.NoWheelsError:
+        return None
+    return plan
 
 
 def _find(given: list[Given], opened: ExitStack) -> dict[str | None, list[Source]]:

@@ -37,6 +37,10 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on an unknown user
 
 
+def is_checkout(folder: str | os.PathLike[str]) -> bool:
+    return bool(folder) and os.path.isdir(expanded(folder) / ".github/workflows")  # noqa: PTH112
+
+
 def under(pattern: str | os.PathLike[str]) -> list[Path] | None:
     """The files in a folder, or those that a glob matches. None if it is neither."""
     # Unlike Path's, these functions do not raise on a name that is too long.

@@ -31,6 +31,14 @@ class Open:
     shape: str = HOLE  # its text, with a hole for each part that is not known
 
 
+class Partial(dict[str, Any]):
+    """An object of which only some members are known. Any other is `rest`."""
+
+    def __init__(self, known: dict[str, Any], rest: Open) -> None:
+        super().__init__(known)
+        self.rest = rest
+
+
 def settled(value: Any) -> Any:
     return value.value if isinstance(value, Open) else value
 
@@ -126,7 +134,8 @@ def members(container: Any, key: Any) -> list[Any]:
     if name in container:
         return [container[name]]
     folded = fold(name)
-    return [value for other, value in container.items() if fold(other) == folded][:1]
+    found = [value for other, value in container.items() if fold(other) == folded][:1]
+    return found or ([container.rest] if isinstance(container, Partial) else [])
 
 
 def member(container: Any, key: Any) -> Any:

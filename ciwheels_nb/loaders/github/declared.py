@@ -1,7 +1,7 @@
 """The workflow file that a run ran, and the local workflows that it calls."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache as memoize
 from functools import partial
@@ -10,7 +10,10 @@ from urllib.parse import quote, urlencode
 import polars as pl
 
 from ...domain import limits
-from .. import cache, workflow
+from ...domain.errors import CiwheelsError
+from ...domain.tables import Tables
+from .. import cache, checkout, workflow
+from ..checkout.repository import Files
 from ..source import Source
 from . import fields
 from .client import Client
@@ -20,15 +23,17 @@ from .pace import Refusal
 _RAW = {"Accept": "application/vnd.github.raw+json"}
 _LOCAL = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 
-Files = Callable[[str], Source | None]  # a file by its path in the repository, if it is there
 
-
-def load(client: Client, run: Row) -> pl.DataFrame | None:
-    """The `declared` rows of the run's workflow."""
+def load(client: Client, run: Row) -> Tables | None:
+    """The declared jobs of the run's workflow, with their wheels where those can be planned."""
     if not (found := files(client, run)):
         return None
     known = {name: pl.lit(run[name], pl.String) for name in ("repo", "sha", "workflow_file")}
-    return workflow.read(found[0], fetch=found[1]).declared.with_columns(**known)
+    tables = None
+    with suppress(CiwheelsError):  # such as a rate limit, met while asking for pyproject.toml
+        tables = checkout.of_run(*found, run)
+    tables = tables or workflow.read(found[0], fetch=found[1])
+    return tables.having(declared=tables.declared.with_columns(**known))
 
 
 def files(client: Client, run: Row) -> tuple[Source, Files] | None:
@@ -64,9 +69,11 @@ def files(client: Client, run: Row) -> tuple[Source, Files] | None:
             if refusal.status != 404:
                 raise
             return None  # not cached: it may only mean that the token lacks a permission
-        if workflow.recognises(Source(name, text)):  # or it may be a proxy's page
+        found = Source(name, text)
+        # It may be a proxy's page.
+        if workflow.recognises(found) if _LOCAL.fullmatch(path) else not found.format:
             cache.write(key + path, text)
-        return Source(name, text)
+        return found
 
     client.together(*(partial(file, path) for path in unknown))
     if not (source := file(run["path"])):

@@ -7,10 +7,9 @@ from functools import partial
 from itertools import islice
 from urllib.parse import quote
 
-import polars as pl
-
 from ...domain import words
 from ...domain.errors import CiwheelsError
+from ...domain.merge import merge
 from ...domain.rules import Rules
 from ...domain.tables import Tables
 from .. import http
@@ -84,7 +83,7 @@ class _Load:
         self.client, self.address = client, address
         self.attempts: list[Attempt] = []
         self.pulls: list[Row] = []
-        self.declared: list[pl.DataFrame] = []
+        self.declared: list[Tables] = []
         self.notes: list[str] = []
 
     def run(self) -> None:
@@ -153,11 +152,15 @@ class _Load:
         asked_job = int(self.address.name) if self.address.kind == "job" else None
         logs.fill(self.client, self.attempts, asked_job, rules)
         self._say_what_is_missing()
-        jobs = pl.concat([Tables.of().declared, *self.declared])
-        jobs = jobs.sort("workflow_file", "sha", maintain_order=True)
-        names = dict(jobs.select("workflow_file", "workflow").rows())
+        files = merge(
+            sorted(
+                self.declared,
+                key=lambda file: file.declared.select("workflow_file", "sha").rows()[:1],
+            )
+        )
+        names = dict(files.declared.select("workflow_file", "workflow").rows())
         found = rows.tables(self.attempts, self.pulls, [], self.notes, rules, names)
-        return found.having(declared=jobs.with_columns(declared_key=pl.int_range(pl.len())))
+        return found.having(declared=files.declared, planned=files.planned, doubts=files.doubts)
 
     def _runs(self, runs: list[Row], *, in_full: list[Row]) -> None:
         """Every attempt of each run. With a token, some get their warnings and workflow file."""

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,20 +14,29 @@ from ..expression.values import InvalidError, plain, text
 from ..source import Source
 from . import document
 from .axes import axes_of
-from .jobs import Job, jobs_of
+from .jobs import Job, Spec, jobs_of
 
 
 def declared_rows(
     source: Source, fetch: Callable[[str], Source | None] | None
 ) -> list[dict[str, Any]]:
-    try:
+    with refusing(source):
         workflow = document.read(source)
-        jobs = jobs_of(workflow, fetch or partial(_beside, source))
-        cells = axes_of(jobs)
+        return rows_of(source, workflow, jobs_of(workflow, fetch or partial(_beside, source)))
+
+
+@contextmanager
+def refusing(source: Source) -> Iterator[None]:
+    """Turn what GitHub would refuse into an error that names the file."""
+    try:
+        yield
     except InvalidError as error:
         raise source.error(
             f"{error}. Correct it, or load the whole file as it is in .github/workflows."
         ) from None
+
+
+def rows_of(source: Source, workflow: Spec, jobs: list[Job]) -> list[dict[str, Any]]:
     rows = list(map(_row, jobs))
     file = source.path.name if source.path else PurePosixPath(source.name).name
     shared = {
@@ -36,7 +46,7 @@ def declared_rows(
     }
     return [
         {"declared_key": key, **shared, **row, **axes}
-        for key, (row, axes) in enumerate(zip(rows, cells, strict=True))
+        for key, (row, axes) in enumerate(zip(rows, axes_of(jobs), strict=True))
     ]
 
 

@@ -61,6 +61,7 @@ class Job:
     labels: tuple[str, ...] = ()
     uploads: tuple[str, ...] = ()
     minutes: float | None = None  # its `timeout-minutes`, where the file settles that
+    batches: tuple[Any, ...] = ()  # the wheels that its steps build, where a plan follows them
 
     @property
     def runner(self) -> str:
@@ -69,30 +70,38 @@ class Job:
 
 def jobs_of(workflow: Spec, fetch: Callable[[str], Source | None]) -> list[Job]:
     """In GitHub's order. `fetch` gives a called workflow by its path in the repository."""
-    return list(_Expander(fetch).jobs(workflow, Job(contexts=_UNKNOWN, values={}, inputs={})))
+    return Expander(fetch).expand(workflow, {})
 
 
-class _Expander(Evaluator):
+class Expander(Evaluator):
+    """Lists every job, whatever its `if`. `checkout.run.Run` extends it for one event."""
+
     def __init__(self, fetch: Callable[[str], Source | None]) -> None:
         super().__init__()
         self.called = cache(lambda path: (found := fetch(path)) and document.read(found))
 
+    def expand(self, workflow: Spec, known: Contexts) -> list[Job]:
+        return list(self.jobs(workflow, Job(contexts=_UNKNOWN | known, values={}, inputs={})))
+
     def jobs(self, workflow: Spec, caller: Job) -> Iterator[Job]:
         for job_id, spec in workflow["jobs"].items():
-            try:
-                if not isinstance(spec, dict):
-                    raise InvalidError("it is not a mapping")
-                needs = [text(need) for _, need in leaves(spec.get("needs", []))]
-                base = replace(
-                    caller,
-                    ids=(*caller.ids, words.shorten(job_id, limits.LINE_CHARACTERS)),
-                    needs=(None if needs else caller.needs) if caller.ids else needs,
-                )
-                for job in self.configured(spec, base):
-                    self.spend(50 + weight([job.values, job.inputs, needs]))
-                    yield from self.call(spec, job) if "uses" in spec else [self.run(spec, job)]
-            except InvalidError as error:
-                raise InvalidError(f"in job `{words.shorten(job_id, 60)}`, {error}") from None
+            yield from self.job(job_id, spec, caller)
+
+    def job(self, job_id: str, spec: Spec, caller: Job) -> Iterator[Job]:
+        try:
+            if not isinstance(spec, dict):
+                raise InvalidError("it is not a mapping")
+            needs = [text(need) for _, need in leaves(spec.get("needs", []))]
+            base = replace(
+                caller,
+                ids=(*caller.ids, words.shorten(job_id, limits.LINE_CHARACTERS)),
+                needs=(None if needs else caller.needs) if caller.ids else needs,
+            )
+            for job in self.configured(spec, base):
+                self.spend(50 + weight([job.values, job.inputs, needs]))
+                yield from self.call(spec, job) if "uses" in spec else [self.run(spec, job)]
+        except InvalidError as error:
+            raise InvalidError(f"in job `{words.shorten(job_id, 60)}`, {error}") from None
 
     def configured(self, spec: Spec, job: Job) -> Iterator[Job]:
         """The job once for each configuration of its matrix."""
@@ -117,7 +126,7 @@ class _Expander(Evaluator):
             place = {"job-index": float(index), "job-total": float(len(configurations))}
             known = {
                 "matrix": values or None,
-                "strategy": {"fail-fast": True} | _mapping(strategy) | place,
+                "strategy": {"fail-fast": True} | mapping(strategy) | place,
             }
             one = replace(
                 job,
@@ -156,8 +165,8 @@ class _Expander(Evaluator):
         steps = spec["steps"] if isinstance(spec.get("steps"), list) else []
         self.spend(len(steps) // 8)
         uploads = [
-            _mapping(step.get("with")).get("name", "artifact")
-            for step in map(_mapping, steps)
+            mapping(step.get("with")).get("name", "artifact")
+            for step in map(mapping, steps)
             if text(step.get("uses")).lower().startswith("actions/upload-artifact")
         ]
         limit = self.render(spec.get("timeout-minutes"), contexts)
@@ -172,7 +181,7 @@ class _Expander(Evaluator):
     def call(self, spec: Spec, job: Job) -> Iterator[Job]:
         """The jobs of the workflow that it calls; or itself, if that cannot be read."""
         uses = text(spec["uses"]).strip()
-        given = self.render(_mapping(spec.get("with")), job.contexts)
+        given = self.render(mapping(spec.get("with")), job.contexts)
         caller = replace(job, inputs=job.inputs | given)
         # Both `./` and `$/` stand for the caller's own repository.
         local = re.fullmatch(r"[.$]/(\.github/workflows/([^/\\:\x00]{1,200}\.ya?ml))", uses)
@@ -184,7 +193,8 @@ class _Expander(Evaluator):
                 )
             try:
                 if called := self.called(path):
-                    contexts = _UNKNOWN | {"inputs": self.inputs(called, given)}
+                    inputs = self.inputs(called, given)
+                    contexts = _UNKNOWN | {"github": job.contexts["github"], "inputs": inputs}
                     caller = replace(caller, calls=(*job.calls, file), contexts=contexts)
                     yield from self.jobs(called, caller)
                     return
@@ -201,17 +211,17 @@ class _Expander(Evaluator):
 
     def inputs(self, called: Spec, given: dict[str, Any]) -> dict[str, Any]:
         """The `inputs` context: what was given, or else each input's default."""
-        declared = _mapping(member(member(called.get("on"), "workflow_call"), "inputs"))
+        declared = mapping(member(member(called.get("on"), "workflow_call"), "inputs"))
         inputs = {name.lower(): value for name, value in given.items()}
         for name, spec in declared.items():
             kind = text(member(spec, "type"))
-            default = _mapping(spec).get("default", _UNSET.get(kind, ""))
+            default = mapping(spec).get("default", _UNSET.get(kind, ""))
             value = inputs.get(name.lower(), self.render(default, _UNKNOWN))
             inputs[name.lower()] = joined([value]) if kind == "string" else value
         return inputs
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 

@@ -1,0 +1,82 @@
+"""What the steps of all the jobs of one run share, and how their text and conditions are read."""
+
+import re
+from typing import Any
+
+from ..expression import syntax
+from ..expression.evaluation import Contexts, Evaluator
+from ..expression.values import Open, text, truthy, weight
+from ..workflow import document
+from ..workflow.jobs import Job, Spec, mapping
+from .project import Repository
+from .shell import UNKNOWN
+from .tools import Batch
+
+COMPUTED = Open(frozenset({"needs"}))  # what a script works out
+
+_GOES_ON = re.compile(r"(?i)\b(?:always|success)\(\s*\)")
+_STOPS = re.compile(r"(?i)\b(?:failure|cancelled)\(\s*\)")
+
+
+def opened(values: dict[str, str]) -> dict[str, Any]:
+    """Text, as expressions read it."""
+    return {name: COMPUTED if UNKNOWN in value else value for name, value in values.items()}
+
+
+class Scope(Evaluator):
+    def __init__(self, repository: Repository, cibuildwheel: str | None) -> None:
+        super().__init__()
+        self.repository = repository
+        self.cibuildwheel = cibuildwheel  # the version that overrides every pin
+        self.artifacts: list[tuple[str, Batch]] = []  # by name
+        self.paths: set[str] = set()  # of the workflows and actions that were read
+
+    def document(self, path: str) -> Spec:
+        self.paths.add(path)
+        return mapping(document.parse(self.repository.text(path)))
+
+    def version(self, ref: str) -> str:
+        """An action that is pinned by its commit has its version in a comment."""
+        texts = "\n".join(map(self.repository.text, sorted(self.paths)))
+        comment = re.search(rf"(?i)@{re.escape(ref)}\W*? #.*?(\d+(?:\.\d+)+)", texts)
+        if len(ref) == 40:
+            return comment[1] if comment else ""
+        return ref
+
+    def variables(self, job: Job, os: str | None) -> dict[str, str]:
+        """Those that the runner sets. Each of its files stands under its own name."""
+        github = job.contexts["github"]
+        known = {
+            f"GITHUB_{key.upper()}": value
+            for key, value in github.items()
+            if isinstance(value, str)
+        }
+        return known | {"GITHUB_ENV": "GITHUB_ENV", "GITHUB_OUTPUT": "GITHUB_OUTPUT", "PWD": "."}
+
+    def fill(self, written: Any, contexts: Contexts) -> str:
+        """Its text, with UNKNOWN for each part that only a run settles."""
+        parts = [self.evaluate(part, contexts) for part in syntax.template(text(written))]
+        self.spend(weight(parts))
+        return "".join(UNKNOWN if isinstance(part, Open) else text(part) for part in parts)
+
+    def fill_all(self, table: Any, contexts: Contexts) -> dict[str, str]:
+        if isinstance(table, str):  # one expression for the whole table
+            table = self.render(table, contexts)
+        return {name: self.fill(value, contexts) for name, value in mapping(table).items()}
+
+    def holds(self, condition: Any, contexts: Contexts) -> bool | None:
+        """Whether an `if` is true in a run where nothing fails. None if only the run can tell."""
+        written = _STOPS.sub("false", _GOES_ON.sub("true", text(condition).strip())) or "true"
+        first, *others = syntax.template(written if "${{" in written else "${{" + written + "}}")
+        # Text around an expression makes a string, which is true.
+        return True if others else self._decide(first, contexts)
+
+    def _decide(self, node: syntax.Node, contexts: Contexts) -> bool | None:
+        if node.kind not in ("!", "&&", "||"):
+            value = self.evaluate(node, contexts)
+            return None if isinstance(value, Open) else truthy(value)
+        answers = [self._decide(operand, contexts) for operand in node.operands]
+        if node.kind == "!":
+            return None if None in answers else not answers[0]
+        decisive = node.kind == "||"
+        return decisive if decisive in answers else None if None in answers else not decisive
