@@ -8,11 +8,12 @@
 from typing import Any
 
 from .builds import Builds, example, load
-from .direct import compare, diagnose, inspect
+from .direct import EXAMPLE_CHECKOUT, compare, diagnose, inspect, plan
 from .domain.axes import parse_axes
 from .domain.errors import CiwheelsError
 
 __all__ = [
+    "EXAMPLE_CHECKOUT",
     "Builds",
     "CiwheelsError",
     "compare",
@@ -21,6 +22,7 @@ __all__ = [
     "inspect",
     "load",
     "parse_axes",
+    "plan",
 ]
 
 

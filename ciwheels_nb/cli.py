@@ -18,7 +18,7 @@ _COMMANDS = [command for command in commands.COMMANDS if command != "explore"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0, or 1 when `check` finds a fault, or 2 for bad input."""
+    """0, or 1 when `check` or `plan` finds a fault, or 2 for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe is not, by default
     if argv is None:  # a process of its own, which would spend a tenth of its time collecting
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             return lab.launch(Path(args.dir), args.sources)
         result = commands.run(args, _say)
-        status = 1 if args.command == "check" and not result.ok else 0
+        status = 1 if args.command in ("check", "plan") and not result.ok else 0
         print(_shown(result, args.format).rstrip("\n"), flush=True)
     except CiwheelsError as error:
         _say(f"ciwheels: {error}")

@@ -21,6 +21,7 @@ COMMANDS = {
     "history": "whether each failure is new, flaky or inherited, and what it cost",
     "inspect": "where a wheel's bytes go, and which GPUs it runs on",
     "compare": "what changed between two wheels",
+    "plan": "which wheels a checkout will build, and what a change to it would lose",
     "check": "the release gate: fails if anyone loses a wheel, or a file is too big",
     "report": "write every view as one offline HTML file",
     "save": "write a snapshot that opens in every later release",
@@ -29,7 +30,12 @@ COMMANDS = {
 }
 _SOURCES = "a file, a folder, a glob, a GitHub URL, an index page's URL or pypi:PROJECT"
 _WHEEL = "a path, a URL or pypi:PROJECT==VERSION"
-_ARGUMENTS = {"inspect": "WHEEL", "compare": "OLD NEW", "check": "SOURCE ..."}
+_ARGUMENTS = {
+    "inspect": "WHEEL",
+    "compare": "OLD NEW",
+    "check": "SOURCE ...",
+    "plan": "[FOLDER] [SOURCE ...]",
+}
 _OUTPUTS = {"report": "report.html", "save": "builds.ciwheels"}
 
 
@@ -44,6 +50,8 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.set_defaults(command=command, format="text")
+        if command == "plan":
+            self._add_plan()
         if command not in ("inspect", "compare"):
             self.add_argument("sources", nargs="*", metavar="SOURCE", help=_SOURCES)
         self._add_own(command)
@@ -51,7 +59,7 @@ class Parser(argparse.ArgumentParser):
             return
         if formats and command not in _OUTPUTS:
             self.add_argument("--format", choices=["text", "markdown", "json", "csv"])
-        if command not in ("inspect", "compare", "check"):
+        if command not in ("inspect", "compare", "check", "plan"):
             self.add_argument("--rules", metavar="FILE", help="your own failure rules")
             runs = "how many runs a workflow's URL loads (default: %(default)s)"
             self.add_argument("--runs", type=int, default=100, metavar="N", help=runs)
@@ -89,6 +97,14 @@ class Parser(argparse.ArgumentParser):
         if command == "lab":
             add("--dir", default="ciwheels-notebooks", help="the copy (default: %(default)s)")
 
+    def _add_plan(self) -> None:
+        add = self.add_argument
+        add("folder", nargs="?", default=".", metavar="FOLDER", help="a checkout (default: .)")
+        add("--cibuildwheel", metavar="V", help="what this release of cibuildwheel would change")
+        add("--base", metavar="REV", help="what has changed since this git revision")
+        add("--workflow", metavar="FILE", help="the release workflow, if another was taken")
+        add("--requirements", action="store_true", help="ask the index whether they have wheels")
+
     def flags(self) -> list[str]:
         return [flag for action in self._actions for flag in action.option_strings]
 
@@ -102,7 +118,8 @@ def _keywords(command: str) -> list[str]:
     """What a command can be narrowed by."""
     if command == "check":  # a filter would hide the very wheels that were lost
         return ["project"]
-    keywords = (*AXES, "version", "filename") if command in ("inspect", "compare") else KEYWORDS
+    of_wheels = (*AXES, "version", "filename")
+    keywords = {"inspect": of_wheels, "compare": of_wheels, "plan": (*AXES,)}.get(command, KEYWORDS)
     own = "version" if command == "coverage" else None  # it picks a release and keeps the others
     return [k for k in keywords if k not in (own, "accelerator_full_version")]
 
@@ -154,6 +171,12 @@ def run(args: argparse.Namespace, say: Callable[[str], None]) -> Any:
             return direct.inspect(args.wheel, binaries=not args.list, **choices)
         case "compare":
             return direct.compare(args.old, args.new, **choices)
+        case "plan":
+            places = [args.folder, *args.sources]
+            if dispatch.is_address(args.folder):  # as in `plan pypi:NAME`
+                places.insert(0, ".")
+            options = ("cibuildwheel", "base", "workflow", "requirements")
+            return direct.plan(*places, **{name: vars(args)[name] for name in options} | choices)
         case "check":
             return _check(args, choices, version)
     builds = _builds(args, say).select(**choices)

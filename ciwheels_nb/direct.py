@@ -1,19 +1,29 @@
-"""The questions about one log or one wheel, which need no `Builds`."""
+"""The questions about one log, one wheel or one checkout."""
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from .analysis import select
 from .analysis.select import Choice
+from .builds import Builds, load
+from .domain.errors import CiwheelsError
+from .domain.merge import merge
+from .domain.settings import Settings
+from .domain.tables import Tables
+from .domain.words import listing
 from .loaders import dispatch
 
 if TYPE_CHECKING:
     from .views.compare import Compare
     from .views.inspect import Inspect
+    from .views.plan import Change, Plan
 
 Wheel = str | os.PathLike[str]
+EXAMPLE_CHECKOUT = Path(__file__).parent / "sample" / "checkout"
 
 
 def diagnose(log: dispatch.Given, *, rules: dispatch.Given | None = None) -> pl.DataFrame:
@@ -69,3 +79,68 @@ def compare(old: Wheel, new: Wheel, **axes: Choice) -> "Compare":
     before, after = wheels_at(old), wheels_at(new)
     tables = read(pl.concat([one_wheel(before, axes, after), one_wheel(after, axes, before)]))
     return Compare(tables, *tables.wheels["sha256"])
+
+
+def plan(
+    folder: str | os.PathLike[str] = ".",
+    *sources: dispatch.Given | Builds,
+    cibuildwheel: str | None = None,
+    base: str | None = None,
+    workflow: str | None = None,
+    requirements: bool = False,
+    **axes: Choice | None,
+) -> "Plan":
+    """The wheels that a checkout's release workflow will build. Nothing of the project is run.
+
+    The plan is held against the last release in `sources`, or the plan of the revision `base`; or
+    else, under the release `cibuildwheel`, against the checkout's own. `requirements` asks the
+    index whether they have wheels, also for axes that are not planned yet.
+
+    >>> plan(EXAMPLE_CHECKOUT).ok, plan(EXAMPLE_CHECKOUT, cibuildwheel="3.2.0").ok
+    (True, False)
+    """
+    from .loaders import checkout, settings
+    from .views.plan import Plan
+
+    if sources and base:
+        raise CiwheelsError("A plan is held against a base or a release. Give one at a time.")
+    tables = checkout.read(folder, workflow=workflow, cibuildwheel=cibuildwheel)
+    change = None
+    if sources:
+        change = _since_release(tables, load(*sources).tables)
+    elif base or cibuildwheel:
+        earlier = checkout.read(folder, workflow=workflow, revision=base)
+        change = _since_plan(tables, earlier, base or "the checkout's own cibuildwheel")
+    config = Path(folder, "pyproject.toml").expanduser()
+    chosen = settings.read(config) if change and config.is_file() else Settings()
+    if not requirements:
+        return Plan(select.select(tables, axes), chosen, change)
+    asked = select.imagined(axes)
+    verdicts, index = _requirements(tables, asked)
+    tables = tables.having(notes=pl.concat([tables.notes, index.notes]))
+    return Plan(select.narrowed(tables, asked), chosen, change, verdicts)
+
+
+def _since_plan(tables: Tables, earlier: Tables, name: str) -> "Change":
+    from .analysis.plan import since_plan
+    from .views.plan import Change
+
+    return Change(name, since_plan(tables, earlier), earlier.doubts)
+
+
+def _since_release(tables: Tables, loaded: Tables) -> "Change":
+    from .analysis.plan import last_release, since_release
+    from .views.plan import Change
+
+    last = last_release(loaded, tables)
+    name = listing(sorted({" ".join(row) for row in last.select("project", "version").rows()}))
+    return Change(name, since_release(tables, last), tables.doubts.clear())
+
+
+def _requirements(tables: Tables, asked: select.Selection) -> tuple[pl.DataFrame, Tables]:
+    from .analysis import requirements
+    from .loaders.index import fetch_each
+
+    needed = requirements.needs(requirements.cells(tables.planned, asked))
+    index = merge(fetch_each(needed.drop_nulls("specifier")["requirement"].unique().sort()))
+    return requirements.verdicts(needed, index), index

@@ -33,6 +33,7 @@ _FACTS: Schema = {
     "job_key": KEY,
     "declared_key": KEY,
     "file": pl.String,
+    "identifier": pl.String,  # cibuildwheel's, from a log or a plan
     "floor": pl.String,
     "floor_number": pl.Int32,
     "floor_matters": pl.Boolean,
@@ -119,7 +120,7 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
     jobs = tables.jobs.join(runs, on="run_key")
     logged = _logged(tables.built, jobs)
     # Where a job's log lists its wheels, those are its cells.
-    listed = jobs.filter(is_cell(jobs)).join(logged, on="job_key", how="anti")
+    listed = _as_planned(jobs, tables.planned).join(logged, on="job_key", how="anti")
     # A job that tests on Ubuntu is in the cell of the manylinux wheel that another job built.
     machine = ["grid", "python", "os", "arch"]
     glibc = logged.filter(libc="glibc").select(*machine, built_on="libc").unique()
@@ -127,6 +128,8 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
         pl.coalesce("libc", "built_on"),
         _STATE.replace("skipped", "never ran").fill_null("unknown"),
         stage=_STAGE,
+        # The plan is for a release, and a run for another event may build other wheels.
+        inferred=pl.col("inferred") | pl.col("identifier").is_not_null(),
     )
     known = pl.concat([_facts(listed, source="job"), logged, _declared(tables, grids, jobs)])
     artifacts = with_job_axes(tables.artifacts.join(runs, on="run_key"), jobs)
@@ -141,6 +144,15 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
     pairs = _best(_pairs(known, uploaded))
     merged = pairs.with_columns(_merged(axis).alias(f"{axis}_to") for axis in AXES)
     return pl.concat([_moved(known, merged, list(AXES)), _moved(uploaded, merged, _OTHERS)])
+
+
+def _as_planned(jobs: pl.DataFrame, planned: pl.DataFrame) -> pl.DataFrame:
+    """The jobs that are cells. One that has a plan gives a row for each of its wheels."""
+    wheels = planned.select("declared_key", "identifier", *AXES)
+    rows = jobs.join(wheels, on="declared_key", how="left", suffix="_planned")
+    rows = rows.filter(is_cell(rows) | pl.col("identifier").is_not_null())
+    filled = rows.with_columns(pl.coalesce(f"{axis}_planned", axis).alias(axis) for axis in AXES)
+    return filled.select(*jobs.columns, "identifier")
 
 
 def _logged(built: pl.DataFrame, jobs: pl.DataFrame) -> pl.DataFrame:
@@ -169,11 +181,15 @@ def _declared(tables: Tables, grids: pl.DataFrame, jobs: pl.DataFrame) -> pl.Dat
         ],
         how="diagonal",
     )
-    rows = rows.filter(is_cell(rows))
+    rows = _as_planned(rows, tables.planned)
     # Where a workflow has jobs that upload wheels, its other jobs, such as tests, are no cells.
     name, uploads = pl.col("job"), (pl.col("uploads").list.len() > 0).fill_null(False)
     has_builders = (uploads & name.str.contains("(?i)wheel|build")).any().over("grid")
     promised = uploads | name.str.contains(WHEEL) | ~has_builders
+    # A plan knows which jobs build wheels.
+    planned = pl.col("identifier").is_not_null()
+    doubted = pl.col("declared_key").is_in(tables.doubts["declared_key"].implode())
+    promised = planned | doubted | (promised & ~planned.any().over("grid"))
     waiting = tables.matrices.group_by(
         "run_key", job_id=pl.col("matrix").str.split(" / ").list.last()
     ).agg(waiting=~pl.col("started").fill_null(True).any())
@@ -183,7 +199,7 @@ def _declared(tables: Tables, grids: pl.DataFrame, jobs: pl.DataFrame) -> pl.Dat
         .otherwise(pl.lit("unknown"))
     )  # fmt: skip
     rows = (
-        rows.filter(promised, pl.col("dynamic").ne_missing(True))
+        rows.filter(promised, planned | pl.col("dynamic").ne_missing(True))
         .join(jobs, on=["grid", "declared_key"], how="anti")
         .join(waiting, on=["run_key", "job_id"], how="left")
     )
@@ -316,15 +332,17 @@ def _decide(rows: pl.DataFrame) -> pl.DataFrame:
     matrix = pl.col("job").str.replace_all(r"\(.*|[\d.]+|latest", "")
     two_jobs = matrix.filter(exact, _SOURCE.is_in(["job", "log", "declared"])).is_duplicated().any()
     two_artifacts = (exact & (_SOURCE == "artifact")).sum() > 1
+    ties = ("inferred", "job", "file", "why", "identifier")
     return (
         rows.with_columns(inferred=pl.col("inferred") | ~exact)
-        .sort(weak, _STATE.cast(pl.Enum(STATES)), "inferred", "job", "file", "why", nulls_last=True)
+        .sort(weak, _STATE.cast(pl.Enum(STATES)), *ties, nulls_last=True)
         .group_by(CELL)
         .agg(
             pl.first("state", "inferred", "source", "job_key", "why", "usual_floor"),
             built=pl.first("stage") == "built",
             stage=pl.col("stage").filter(exact | (_SOURCE == "wheel")).max().cast(str),
             floor=pl.col("floor").filter(source="wheel").drop_nulls().first(),
+            identifier=pl.col("identifier").drop_nulls().first(),
             jobs=pl.col("job").drop_nulls(),
             files=pl.col("file").drop_nulls().unique().sort(),
             doubled=(two_jobs | two_artifacts) & pl.first("python").is_not_null(),

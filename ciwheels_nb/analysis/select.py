@@ -12,8 +12,8 @@ import polars as pl
 from ..domain import words
 from ..domain.axes import respelled
 from ..domain.errors import CiwheelsError
-from ..domain.labels import PLATFORM, value_label
-from ..domain.schema import AXES
+from ..domain.labels import PLATFORM, PYTHON, value_label
+from ..domain.schema import AXES, WORKFLOW_FILE
 from ..domain.tables import STATES, Tables
 from .naming import with_job_axes
 
@@ -24,13 +24,29 @@ KEYWORDS = (*_OWNERS, "version", "state", *AXES)
 _PULL_LABEL = pl.format("{}#{}", pl.col("repo").fill_null("Pull request "), "number")
 
 
-def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
+def _chosen(choices: Mapping[str, Choice | None]) -> dict[str, list[str]]:
     chosen = {key: _texts(key, choice) for key, choice in choices.items() if choice is not None}
     implementations = {respelled("implementation", typed) for typed in chosen.get("python", ())}
     if implementations - {None, "cpython"}:  # as in "pypy3.11"
         chosen.setdefault("implementation", sorted(name or "cpython" for name in implementations))
+    return chosen
+
+
+def imagined(choices: Mapping[str, Choice | None]) -> Selection:
+    """A selection of Pythons and platforms that need not be loaded."""
+    selection: dict[str, list[str]] = {}
+    for axis, values in _chosen(choices).items():
+        for typed in values:
+            usual = respelled(axis, typed) or (typed == "cpython" and typed)
+            if not usual or axis not in (*PYTHON, *PLATFORM):
+                raise CiwheelsError(f"{axis}={typed!r} names no Python or platform.")
+            selection.setdefault(axis, []).append(usual)
+    return selection
+
+
+def select(tables: Tables, choices: Mapping[str, Choice | None]) -> Tables:
     whole, selection = tables.whole or tables, dict(tables.selection)
-    for keyword, values in chosen.items():
+    for keyword, values in _chosen(choices).items():
         if keyword == "project":
             whole = _of_projects(whole, values)
         elif keyword in _OWNERS:
@@ -55,7 +71,13 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
     """The rows that a selection of versions, states and axes shows."""
     if not selection:
         return whole
-    jobs, declared = whole.jobs, whole.declared.filter(_fits(selection))
+    jobs, planned = whole.jobs, whole.planned.filter(_fits(selection))
+    # A job for "Linux" has no Python, but its planned wheels do. An unknown job may build any.
+    keys = pl.concat(
+        rows["declared_key"] for rows in (planned, whole.doubts.filter(kind="unknown"))
+    )
+    may_fit = _fits(selection) | pl.col("declared_key").is_in(keys.implode())
+    declared = whole.declared.filter(may_fit)
     artifacts = with_job_axes(whole.artifacts, jobs).filter(_fits(selection))
     if "state" in selection:
         jobs = jobs.filter(pl.col("state").is_in(selection["state"]))
@@ -66,7 +88,7 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
         declared = among(declared, "declared_key", jobs)
     built = with_job_axes(whole.built, jobs).filter(_fits(selection))
     # A cibuildwheel job has no Python of its own, but the wheels in its log do.
-    jobs = jobs.filter(_fits(selection) | pl.col("job_key").is_in(built["job_key"].implode()))
+    jobs = jobs.filter(may_fit | pl.col("job_key").is_in(built["job_key"].implode()))
     shown = whole.having(
         selections=pl.concat([whole.selections, _cut_by(whole, selection)], how="diagonal"),
         jobs=jobs,
@@ -82,6 +104,7 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
             maintain_order="left",
         ),
         declared=declared,
+        planned=planned,
         wheels=_serving(whole.wheels, selection),
         sdists=shown_rows(whole.sdists, selection),
     )
@@ -197,7 +220,14 @@ def values_of(tables: Tables, keyword: str) -> list[str]:
 
 
 def with_axes(tables: Tables) -> list[pl.DataFrame]:
-    return [tables.jobs, tables.artifacts, tables.built, tables.declared, tables.wheels]
+    return [
+        tables.jobs,
+        tables.artifacts,
+        tables.built,
+        tables.declared,
+        tables.planned,
+        tables.wheels,
+    ]
 
 
 def _no_match(keyword: str, typed: str, loaded: Iterable[str | None]) -> CiwheelsError:
@@ -268,12 +298,19 @@ def _of_projects(tables: Tables, values: list[str]) -> Tables:
 
     names = [canonicalize_name(value) for value in values]
     repo = pl.col("repo").str.extract("[^/]*$", 0).str.to_lowercase().str.replace_all("[-_.]+", "-")
-    projects = {*tables.wheels["project"], *tables.releases["project"], *tables.runs["project"]}
+    owners = (tables.wheels, tables.releases, tables.runs, tables.planned)
+    projects = {project for rows in owners for project in rows["project"]}
     for typed, name in zip(values, names, strict=True):
         if name not in projects and tables.runs.filter(repo == name).is_empty():
             raise _no_match("project", typed, projects)
     own = pl.col("project").is_in(names)
-    return _tidied(_only(tables, tables.runs.filter(own | repo.is_in(names)), own))
+    found = _only(tables, tables.runs.filter(own | repo.is_in(names)), own)
+    # A checkout belongs to the project that it builds, even with no run loaded.
+    builds = pl.col("declared_key").is_in(tables.planned.filter(own)["declared_key"].implode())
+    kept = pl.col("declared_key").is_in(found.declared["declared_key"].implode())
+    return _tidied(
+        found.having(declared=tables.declared.filter(kept | builds.any().over(WORKFLOW_FILE)))
+    )
 
 
 def _only(tables: Tables, runs: pl.DataFrame, projects: pl.Expr) -> Tables:

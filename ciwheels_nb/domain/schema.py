@@ -275,6 +275,7 @@ SDISTS: Schema = {
         "bytes",
         "uploaded_at",
         "yanked",
+        "requires_python",
         "project_status",
     )
 }

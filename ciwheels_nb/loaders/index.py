@@ -81,6 +81,19 @@ def fetch(spec: str) -> Tables:
     return _only(tables, named[2], name) if named and named[2] else tables
 
 
+def fetch_each(projects: Iterable[str]) -> list[Tables]:
+    """The files of several projects. One that cannot be read leaves only a note."""
+    from .http import in_parallel
+
+    def fetched(project: str) -> Tables:
+        try:
+            return fetch(f"pypi:{project}")
+        except CiwheelsError as error:
+            return Tables.of(notes=[{"note": str(error)}])
+
+    return list(in_parallel(fetched, projects, workers=8))
+
+
 def _first_page(groups: list[list[str]]) -> tuple[str, list[File]]:
     """The one page that exists in the first group that has any. Only a 404 leads on to the next."""
     from .installers import GIVE_PAGE

@@ -20,7 +20,7 @@ _CHANGES: Schema = {
 }
 _MOST_RELEASES = 16
 LOSSES = ["lost", "narrowed"]
-_MOVES = [*LOSSES, "uncompiled", "missing", "gained", "widened"]
+_MOVES = [*LOSSES, "risked", "uncompiled", "missing", "gained", "widened"]
 
 
 def changes(moves: pl.DataFrame) -> pl.DataFrame:
@@ -104,11 +104,11 @@ def _by_pythons(moves: list[Move]) -> Iterator[tuple[str, list[Move]]]:
         places[_place(move)].append(move)
     alike: dict[str, list[str]] = defaultdict(list)
     for place, own in places.items():
-        alike[_pythons(own) if "python" in extent else ""].append(place)
-    for pythons, names in alike.items():
+        alike[pythons(own) if "python" in extent else ""].append(place)
+    for whose, names in alike.items():
         where = listing(sorted((name for name in names if name), key=natural), 8)
         own = [move for name in names for move in places[name]]
-        yield _clause(" on ".join(filter(None, [pythons, where])), own), own
+        yield _clause(" on ".join(filter(None, [whose, where])), own), own
 
 
 def _place(move: Move) -> str:
@@ -123,7 +123,7 @@ def _place(move: Move) -> str:
     return " with ".join(filter(None, [system, build]))
 
 
-def _pythons(moves: list[Move]) -> str:
+def pythons(moves: list[Move]) -> str:
     """'Python 3.8 to 3.11 and PyPy 3.10'."""
     kinds = defaultdict(set)
     for move in moves:
@@ -144,14 +144,15 @@ def _pythons(moves: list[Move]) -> str:
 
 def _clause(who: str, moves: list[Move]) -> str:
     first = moves[0]
-    if first["move"] in ("narrowed", "widened"):
+    if first["move"] in ("narrowed", "risked", "widened"):
         wheels = f"the wheels for {who}" if who else "the wheels"
         before = sorted({move["floor_before"] for move in moves}, key=natural)
         hurt = systems.left_out(before[0], first["floor"])
-        said = f"{wheels} now need {first['floor']}, not {listing(before)}"
-        return f"{said}, so {hurt}" if hurt else said
+        verb, then = ("may", "and then") if first["move"] == "risked" else ("now", "so")
+        said = f"{wheels} {verb} need {first['floor']}, not {listing(before)}"
+        return f"{said}, {then} {hurt}" if hurt else said
     if _is_pure_wheel(first):
-        whose = f" for {_pythons(moves)}" if "python" in first["extent"] else ""
+        whose = f" for {pythons(moves)}" if "python" in first["extent"] else ""
         fate = "gone, so no other platform gets a wheel" if first["move"] == "lost" else "new"
         return f"the pure-Python fallback wheel{whose} is {fate}"
     if first["move"] == "missing":
@@ -159,7 +160,7 @@ def _clause(who: str, moves: list[Move]) -> str:
     if first["move"] == "gained":
         return f"there are now wheels for {who}"
     if specifier := first["requires_python"]:
-        return f"Requires-Python is now {specifier}, which leaves out {_pythons(moves)}"
+        return f"Requires-Python is now {specifier}, which leaves out {pythons(moves)}"
     if first["move"] == "uncompiled":
         return f"only the pure-Python wheel is left for {who or 'everyone'}"
     return f"there is no longer a wheel for {who}" if who else "there are no wheels any more"

@@ -1,28 +1,26 @@
 """The release gate's verdict."""
 
-import json
 import math
 import tomllib
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from string import Formatter
 from typing import Any, Protocol
 
 import polars as pl
 
-from ..analysis import select, sizes
+from ..analysis import plan, select, sizes
 from ..analysis.contents.parts import of_wheel
 from ..analysis.gate import cells, predecessors, upload
-from ..analysis.gate.findings import Entry, Finding, Row, allowing, entries_for, without_dropped
+from ..analysis.gate.findings import Finding, Row, without_dropped
 from ..analysis.releases import RELEASE, Releases, current
 from ..domain.errors import CiwheelsError
 from ..domain.settings import Settings
 from ..domain.tables import Tables
-from ..domain.words import count, listing, natural, size
-from . import audit
-from .blocks import Block, Bullets, Code, Heading, Text
-from .changes import sentences
+from ..domain.words import count, listing, size
+from . import audit, drops
+from .blocks import Block, Text
 from .view import View, notes
 
 _WORDING = tomllib.loads((files(__package__) / "check.toml").read_text("utf-8"))
@@ -101,7 +99,10 @@ class Check(View):
         found += upload.over_limits(self._all, release, self._settings)
         found += self._of_sizes(release) if release["before"] else [Finding("first release", {})]
         found += self._of_contents(release) if release["local"] else [Finding("only listed", {})]
-        rows = [*self._of_moves(cells.moves(self._all, project, version)), *_worded(found)]
+        release["planned"] = self._tables.planned.height + self._tables.doubts.height
+        found += self._of_plan(release) if release["planned"] else []
+        moves = drops.judged(cells.moves(self._all, project, version), self._settings)
+        rows = [*({"check": "wheels", **row} for row in moves), *_worded(found)]
         yield from rows
         open_checks = {row["check"] for row in rows if row["status"] in _SECTIONS[:2]}
         for check, passed in _PASSED.items():
@@ -113,22 +114,23 @@ class Check(View):
     def _most(self) -> str:
         return f"{self._settings.max_growth * 100:g}%"
 
-    def _of_moves(self, moves: pl.DataFrame) -> Iterator[Row]:
-        gain = pl.col("move").is_in(["gained", "widened"])
-        asked_for = pl.col("requires_python").is_not_null() & (pl.col("move") != "missing")
-        for status, meant in (("gained", gain), ("intended", ~gain & asked_for)):
-            for text, _ in sentences(moves.filter(meant)):
-                yield {"check": "wheels", "status": status, "text": text}
-        losses = moves.remove(gain | asked_for)
-        entries = [allowing(move, self._settings) for move in losses.to_dicts()]
-        for entry, number in sorted(Counter(map(_toml, filter(None, entries))).items()):
-            text = f"`{entry}` allows the loss of {count(number, 'cell')}."
-            yield {"check": "wheels", "status": "intended", "text": text}
-        faulty = losses.filter(pl.Series([entry is None for entry in entries], dtype=pl.Boolean))
-        fewest = entries_for(faulty.to_dicts())
-        for text, own in sentences(faulty):
-            used = (allowing(move, Settings(drop=tuple(fewest))) for move in own)
-            yield {"check": "wheels", "status": "fault", "text": text, "drop": _tomls(used)}
+    def _of_plan(self, release: Row) -> Iterator[Finding]:
+        tables = self._loaded.tables
+        own = self._all.files.filter("wheel", **{name: release[name] for name in RELEASE})
+        planned = plan.of_projects(tables.planned, self._checked["project"])
+        unknown = select.among(
+            tables.declared, "declared_key", tables.doubts.filter(kind="unknown")
+        )
+        # A job that cannot be known need not build the wheels that were guessed for it.
+        planned = planned.filter(project=release["project"]).join(
+            unknown, on="declared_key", how="anti"
+        )
+        if lacking := plan.missing(planned, own):
+            yield Finding("unbuilt", {"identifiers": " ".join(lacking)})
+        if unknown.height:
+            yield Finding("plan unknown", {"jobs": listing(unknown["job"], 3)})
+        elif planned.is_empty():
+            yield Finding("plan empty", {"project": release["project"]})
 
     def _of_sizes(self, release: Row) -> Iterator[Finding]:
         trend = sizes.trend(self._all).filter(
@@ -177,30 +179,12 @@ class Check(View):
         text = pl.concat_str(
             pl.when(several).then("project"), "text", separator=": ", ignore_nulls=True
         )
-        for status in _SECTIONS:
-            if items := self.findings.filter(status=status).select(text).to_series().to_list():
-                yield Heading("Faults" if status == "fault" else status.capitalize())
-                yield Bullets(items)
-            if status == "fault":
-                yield from self._what_would_allow()
+        headings = {status: status.capitalize() for status in _SECTIONS} | {"fault": "Faults"}
+        findings = self.findings.with_columns(text=text)
+        advice = [Text(_OPTIONAL)] if "contents" in self.faults["check"] else []
+        allowing = drops.what_would_allow(findings, self._settings, self._suggested)
+        yield from drops.sections(findings, headings, [*advice, *allowing])
         yield from notes(self._tables, pl.col("run_key").is_null())
-
-    def _what_would_allow(self) -> Iterator[Block]:
-        lines = [f"{key} = {json.dumps(value)}" for key, value in self._suggested.items()]
-        if (
-            drops := self.faults["drop"]
-            .explode()
-            .drop_nulls()
-            .unique(maintain_order=True)
-            .to_list()
-        ):
-            every = [*map(_toml, self._settings.drop), *drops]
-            lines += ["drop = [", *(f"  {entry}," for entry in every), "]"]
-        if "contents" in self.faults["check"]:
-            yield Text(_OPTIONAL)
-        if lines:
-            yield Text("If you mean a change, say so in `pyproject.toml`:")
-            yield Code("\n".join(["[tool.ciwheels]", *lines]), "toml")
 
 
 class _Earlier:
@@ -233,7 +217,7 @@ def _worded(findings: Iterable[Finding]) -> Iterator[Row]:
         wording = _WORDING[code]
         fields = Formatter().parse(wording["text"] + wording.get("what", ""))
         fixed = {name: values[name] for _, name, _, _ in fields if name and name not in _LISTED}
-        what = (values.get("name"), entry and _toml(entry))
+        what = (values.get("name"), entry and drops.toml(entry))
         filenames[code, allowed, tuple(fixed.items()), what].append(values.get("filename", ""))
     lost: dict[tuple[Any, ...], list[tuple[str, str]]] = defaultdict(list)
     for (*kind, what), names in filenames.items():
@@ -252,11 +236,3 @@ def _worded(findings: Iterable[Finding]) -> Iterator[Row]:
             "drop": [] if allowed else [entry for _, entry in things if entry],
             "what": what or None,
         }
-
-
-def _tomls(entries: Iterable[Entry | None]) -> list[str]:
-    return sorted({_toml(entry) for entry in entries if entry}, key=natural)
-
-
-def _toml(entry: Mapping[str, str]) -> str:
-    return "{ " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in entry.items()) + " }"

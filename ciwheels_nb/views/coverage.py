@@ -100,7 +100,7 @@ class Coverage(View):
     @property
     def cells(self) -> pl.DataFrame:
         """A row for each cell: its axes, state, furthest stage, reason, jobs and files."""
-        return self._every_cell.select("subject", *_COLUMNS)
+        return self._every_cell.select("subject", *_COLUMNS, "identifier")
 
     @property
     def holes(self) -> pl.DataFrame:
@@ -140,7 +140,7 @@ class Coverage(View):
 
     @property
     def include(self) -> str:
-        """The missing cells of one run or release, as a YAML list of their axes."""
+        """The missing cells of one run or release, as a YAML list of axes and identifiers."""
         # Without a release to go by, a declared cell is in the matrix already.
         unbuilt = (
             pl.col("version").is_not_null()
@@ -156,7 +156,7 @@ class Coverage(View):
         )
         entries = (
             ", ".join(f"{axis}: {json.dumps(value)}" for axis, value in row.items() if value)
-            for row in rows.select(*AXES).to_dicts()
+            for row in rows.select(*AXES, "identifier").to_dicts()
         )
         return "".join(f"- {{ {entry} }}\n" for entry in entries)
 
@@ -340,6 +340,11 @@ class Coverage(View):
             )
         yield Table(recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES)
 
+    @property
+    def _unknown_jobs(self) -> str:
+        doubts = self.tables.doubts.filter(kind="unknown")
+        return listing(select.among(self.tables.declared, "declared_key", doubts)["job"], 3)
+
     def _open_questions(self) -> Iterator[str]:
         grid, found = self._grid, self._cells
         if grid["tie"] in _TIES:
@@ -347,6 +352,8 @@ class Coverage(View):
         if (doubled := found.filter("doubled")).height:
             which = cell_text.examples(doubled)
             yield f"Several jobs or artifacts seem to be for one wheel: {which}."
+        if unknown := self._unknown_jobs:
+            yield f"What {unknown} will build is not known, so there may be other cells."
         if not grid["complete"]:
             yield "This source need not list every job. The run's URL or its workflow file does."
         if grid["kind"] == "run" and not found["python"].count():
