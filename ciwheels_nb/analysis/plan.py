@@ -10,6 +10,7 @@ from ..domain.labels import PYTHON
 from ..domain.tables import Tables
 from .installs import installs
 from .releases import RELEASE, Releases, current
+from .select import unknown_jobs
 
 _MACHINE = (*PYTHON, "platform")
 # For a floor that is not known: the oldest that a tag can name, which never counts as a rise.
@@ -47,7 +48,9 @@ def as_wheels(planned: pl.DataFrame) -> pl.DataFrame:
         f"plan-0-{_python_tags(identifier, abi3)}-{_platform_tag(identifier, floor)}.whl"
         for identifier, abi3, floor in planned.select("identifier", "abi3", "floor").rows()
     ]
-    return planned.rename({"floor": "at_most"}).with_columns(filename=pl.Series(names, dtype=str))
+    return planned.rename({"floor": "at_most"}).with_columns(
+        filename=pl.Series(names, dtype=pl.String)
+    )
 
 
 def machines(planned: pl.DataFrame) -> pl.DataFrame:
@@ -56,7 +59,7 @@ def machines(planned: pl.DataFrame) -> pl.DataFrame:
 
 
 def _served_by(planned: pl.DataFrame, wheels: pl.DataFrame) -> pl.DataFrame:
-    """Each of `machines` with each compiled wheel that serves it, in columns that end in `_real`."""
+    """Each of `machines` with each compiled wheel for it, whose columns end in `_real`."""
     real = installs(wheels.with_columns(requires_python=pl.lit("")))
     real = real.rename(lambda name: name if name in _MACHINE else f"{name}_real")
     return machines(planned).join(real, on=_MACHINE, how="left")
@@ -84,7 +87,7 @@ def missing(planned: pl.DataFrame, wheels: pl.DataFrame) -> list[str]:
         same_cuda.fill_null(True),
     )
     found = _served_by(planned, wheels).with_columns(there=there)
-    lacking = found.filter(~pl.any("there").over("declared_key", "identifier", "platform"))
+    lacking = found.filter(~pl.col("there").any().over("declared_key", "identifier", "platform"))
     return sorted(set(lacking["identifier"]), key=words.natural)
 
 
@@ -141,7 +144,7 @@ def _moves(plan: Tables, now: pl.DataFrame, before: pl.DataFrame) -> pl.DataFram
     # A plan with no wheels is a release all the same, and loses every one.
     sdists = sides[0].unique("project").with_columns(version=pl.lit("2"), filename=pl.lit(""))
     moves = Releases(Tables.of().having(wheels=wheels, sdists=sdists)).moves
-    unknown = plan.declared.join(plan.doubts.filter(kind="unknown"), on="declared_key")["os"]
+    unknown = unknown_jobs(plan)["os"]
     # A job builds for its runner's system, or for one that has no runners.
     may_build = (
         pl.col("os").is_in(unknown.implode())

@@ -53,12 +53,13 @@ def _with(found: pl.DataFrame, axis: str, value: str) -> pl.DataFrame:
     if axis in PYTHON:
         return changed
     return changed.with_columns(
-        libc=pl.when(os="linux").then(pl.col("libc").fill_null("glibc")), floor=pl.lit(None, str)
+        libc=pl.when(os="linux").then(pl.col("libc").fill_null("glibc")),
+        floor=pl.lit(None, pl.String),
     )
 
 
 def needs(machines: pl.DataFrame) -> pl.DataFrame:
-    """A row for each machine, use and requirement. The specifier is null where no index serves it."""
+    """A row for each machine, use and requirement. One from no index has no specifier."""
     rows = [
         {**cell, "use": use, "requirement": name, "specifier": specifier}
         for cell in machines.to_dicts()

@@ -73,9 +73,7 @@ def narrowed(whole: Tables, selection: Selection) -> Tables:
         return whole
     jobs, planned = whole.jobs, whole.planned.filter(_fits(selection))
     # A job for "Linux" has no Python, but its planned wheels do. An unknown job may build any.
-    keys = pl.concat(
-        rows["declared_key"] for rows in (planned, whole.doubts.filter(kind="unknown"))
-    )
+    keys = pl.concat(rows["declared_key"] for rows in (planned, unknown_jobs(whole)))
     may_fit = _fits(selection) | pl.col("declared_key").is_in(keys.implode())
     declared = whole.declared.filter(may_fit)
     artifacts = with_job_axes(whole.artifacts, jobs).filter(_fits(selection))
@@ -345,6 +343,11 @@ def _tidied(tables: Tables) -> Tables:
 def unread(tables: Tables, wheels: pl.DataFrame) -> pl.DataFrame:
     """Those that have not been looked inside."""
     return wheels.join(tables.inspected, on="sha256", how="anti", maintain_order="left")
+
+
+def unknown_jobs(tables: Tables) -> pl.DataFrame:
+    """The declared jobs that may build other wheels than those planned for them."""
+    return among(tables.declared, "declared_key", tables.doubts.filter(kind="unknown"))
 
 
 def in_focus(tables: Tables) -> pl.DataFrame:

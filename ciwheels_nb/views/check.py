@@ -118,9 +118,7 @@ class Check(View):
         tables = self._loaded.tables
         own = self._all.files.filter("wheel", **{name: release[name] for name in RELEASE})
         planned = plan.of_projects(tables.planned, self._checked["project"])
-        unknown = select.among(
-            tables.declared, "declared_key", tables.doubts.filter(kind="unknown")
-        )
+        unknown = select.unknown_jobs(tables)
         # A job that cannot be known need not build the wheels that were guessed for it.
         planned = planned.filter(project=release["project"]).join(
             unknown, on="declared_key", how="anti"

@@ -340,11 +340,6 @@ class Coverage(View):
             )
         yield Table(recent.select("version", "change", what="text"), "Recent changes", _MOST_LINES)
 
-    @property
-    def _unknown_jobs(self) -> str:
-        doubts = self.tables.doubts.filter(kind="unknown")
-        return listing(select.among(self.tables.declared, "declared_key", doubts)["job"], 3)
-
     def _open_questions(self) -> Iterator[str]:
         grid, found = self._grid, self._cells
         if grid["tie"] in _TIES:
@@ -352,7 +347,7 @@ class Coverage(View):
         if (doubled := found.filter("doubled")).height:
             which = cell_text.examples(doubled)
             yield f"Several jobs or artifacts seem to be for one wheel: {which}."
-        if unknown := self._unknown_jobs:
+        if unknown := listing(select.unknown_jobs(self.tables)["job"], 3):
             yield f"What {unknown} will build is not known, so there may be other cells."
         if not grid["complete"]:
             yield "This source need not list every job. The run's URL or its workflow file does."

@@ -28,7 +28,7 @@ def judged(moves: pl.DataFrame, settings: Settings) -> Iterator[Row]:
     faulty = losses.filter(pl.Series([entry is None for entry in entries], dtype=pl.Boolean))
     fewest = Settings(drop=tuple(entries_for(faulty.to_dicts())))
     for text, own in sentences(faulty):
-        used = {toml(entry) for move in own if (entry := allowing(move, fewest))}
+        used = {toml(fits) for move in own if (fits := allowing(move, fewest))}
         yield {"status": "fault", "text": text, "drop": sorted(used, key=natural)}
 
 
@@ -38,7 +38,7 @@ def sections(
     settings: Settings,
     suggested: Mapping[str, object],
 ) -> Iterator[Block]:
-    """The findings of each status. The faults come with their `drop`, and what else is suggested."""
+    """The findings of each status. The faults come with the settings that would allow them."""
     for status, heading in headings.items():
         if items := findings.filter(status=status)["text"].to_list():
             yield Heading(heading)

@@ -14,14 +14,14 @@ from ..domain.labels import BUILD, PLATFORM, PYTHON, cell_label, cell_labels, na
 from ..domain.schema import AXES
 from ..domain.settings import Settings
 from ..domain.tables import Tables
-from ..domain.words import count, listing, natural
+from ..domain.words import count, listing
 from . import drops, heatmap
 from .blocks import Block, Bullets, Grid, Heading, Table
 from .changes import pythons
 from .view import View, notes
 
 _WORDING = tomllib.loads((files(__package__) / "plan.toml").read_text("utf-8"))
-_DOUBTS = _WORDING["checkout"] | _WORDING["cibuildwheel"]
+_DOUBTS = _WORDING.get("checkout", {}) | _WORDING["cibuildwheel"]
 _SECTIONS = {
     "fault": "Faults",
     "unsure": "Lost, unless a job that cannot be known builds it",
@@ -94,7 +94,8 @@ class Plan(View):
         rows: list[dict[str, Any]] = []
         alike = self._doubts.group_by("kind", "code", "detail", maintain_order=True).agg("job")
         for kind, code, detail, jobs in alike.rows():
-            text = f"{_jobs(jobs)}: {_DOUBTS[code].format(detail=detail)}"
+            said = _DOUBTS[code].replace(" {version}", "").format(detail=detail)
+            text = f"{_jobs(jobs)}: {said}"
             rows.append({"status": "fault" if kind == "refused" else kind, "text": text})
         for (weight,), own in sorted(self._moves.partition_by("weight", as_dict=True).items()):
             for row in drops.judged(own, self.settings):
@@ -135,7 +136,7 @@ class Plan(View):
             sizes = (wheels.select(axes).n_unique() for axes in (PYTHON, PLATFORM))
             tools = wheels.select(pl.concat_str("^tool.*$", separator=" ", ignore_nulls=True))
             said += ", for {} on {}".format(*map(count, sizes, ["Python", "platform"]))
-            said += f", with {listing(sorted(set(tools.to_series()), key=natural), 3)}"
+            said += f", with {listing(tools.to_series().unique().sort(), 3)}"
         if not self.complete:
             unknown = self._doubts.filter(kind="unknown")["job"]
             said += f"; but it is not complete, since what {_jobs(unknown)} will build is not known"
@@ -201,10 +202,10 @@ class Plan(View):
         planned = self.wheels.select(*AXES, tip=tip).unique(list(AXES), keep="first")
         moved = self._moves.remove(weight="unsure").select(*AXES, state="move")
         cells = planned.join(moved, on=list(AXES), how="full", coalesce=True, nulls_equal=True)
-        cells = cells.with_columns(pl.col("state").fill_null("planned")).sort(*AXES)
-        return heatmap.squares(
-            cells.with_columns(pl.col("tip").fill_null("Not planned")), None, None
+        cells = cells.with_columns(
+            pl.col("state").fill_null("planned"), pl.col("tip").fill_null("Not planned")
         )
+        return heatmap.squares(cells.sort(*AXES), None, None)
 
     def _in_words(self) -> pl.DataFrame:
         rows = self.wheels.with_columns(place=naturally(cell_labels(self.wheels, _PLACE)))
