@@ -13,7 +13,7 @@ from .grids import without_a_run
 from .holes import holes
 from .naming import HAS_AXES, WHEEL, holds_wheels, is_cell, with_job_axes
 from .releases import RELEASE, Releases
-from .select import shown_rows
+from .select import shown_rows, unknown_jobs
 
 # A cell takes the first of these states that any of its facts has, so no file hides a failure.
 STATES = [
@@ -188,7 +188,7 @@ def _declared(tables: Tables, grids: pl.DataFrame, jobs: pl.DataFrame) -> pl.Dat
     promised = uploads | name.str.contains(WHEEL) | ~has_builders
     # A plan knows which jobs build wheels.
     planned = pl.col("identifier").is_not_null()
-    doubted = pl.col("declared_key").is_in(tables.doubts["declared_key"].implode())
+    doubted = pl.col("declared_key").is_in(unknown_jobs(tables)["declared_key"].implode())
     promised = planned | doubted | (promised & ~planned.any().over("grid"))
     waiting = tables.matrices.group_by(
         "run_key", job_id=pl.col("matrix").str.split(" / ").list.last()

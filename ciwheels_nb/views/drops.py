@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
@@ -33,25 +33,22 @@ def judged(moves: pl.DataFrame, settings: Settings) -> Iterator[Row]:
 
 
 def sections(
-    findings: pl.DataFrame,
-    headings: Mapping[str, str],
-    settings: Settings,
-    suggested: Mapping[str, object],
+    findings: pl.DataFrame, headings: Mapping[str, str], advice: Iterable[Block]
 ) -> Iterator[Block]:
-    """The findings of each status. The faults come with the settings that would allow them."""
+    """The findings of each status, with the advice after the faults."""
     for status, heading in headings.items():
         if items := findings.filter(status=status)["text"].to_list():
             yield Heading(heading)
             yield Bullets(items)
         if status == "fault":
-            yield from _what_would_allow(findings.filter(status=status), settings, suggested)
+            yield from advice
 
 
-def _what_would_allow(
-    faults: pl.DataFrame, settings: Settings, suggested: Mapping[str, object]
+def what_would_allow(
+    findings: pl.DataFrame, settings: Settings, suggested: Mapping[str, object]
 ) -> Iterator[Block]:
     lines = [f"{key} = {json.dumps(value)}" for key, value in suggested.items()]
-    if drops := faults["drop"].explode().drop_nulls().unique(maintain_order=True).to_list():
+    if drops := findings["drop"].explode().drop_nulls().unique(maintain_order=True).to_list():
         every = [*map(toml, settings.drop), *drops]
         lines += ["drop = [", *(f"  {entry}," for entry in every), "]"]
     if lines:

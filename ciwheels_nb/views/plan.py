@@ -21,7 +21,7 @@ from .changes import pythons
 from .view import View, notes
 
 _WORDING = tomllib.loads((files(__package__) / "plan.toml").read_text("utf-8"))
-_DOUBTS = _WORDING.get("checkout", {}) | _WORDING["cibuildwheel"]
+_DOUBTS = _WORDING["checkout"] | _WORDING["cibuildwheel"]
 _SECTIONS = {
     "fault": "Faults",
     "unsure": "Lost, unless a job that cannot be known builds it",
@@ -92,10 +92,12 @@ class Plan(View):
     def findings(self) -> pl.DataFrame:
         """What is refused, lost, at risk, gained, unknown or assumed, each in a sentence."""
         rows: list[dict[str, Any]] = []
-        alike = self._doubts.group_by("kind", "code", "detail", maintain_order=True).agg("job")
-        for kind, code, detail, jobs in alike.rows():
-            said = _DOUBTS[code].replace(" {version}", "").format(detail=detail)
-            text = f"{_jobs(jobs)}: {said}"
+        versions = dict(self._whole.planned.select("declared_key", "tool_version").rows())
+        for own in self._doubts.partition_by("kind", "code", "detail"):
+            key, kind, code, detail, _ = own.row(0)
+            text = _DOUBTS[code].format(detail=detail, version=versions.get(key) or "here")
+            if kind != "assumed":
+                text = f"{_jobs(own['job'])}: {text}"
             rows.append({"status": "fault" if kind == "refused" else kind, "text": text})
         for (weight,), own in sorted(self._moves.partition_by("weight", as_dict=True).items()):
             for row in drops.judged(own, self.settings):
@@ -190,7 +192,8 @@ class Plan(View):
     def blocks(self) -> Iterator[Block]:
         if self.wheels.height:
             yield Grid(self._workflow, self._squares, list(AXES), unit="cells")
-        yield from drops.sections(self.findings, _SECTIONS, self.settings, {})
+        advice = drops.what_would_allow(self.findings, self.settings, {})
+        yield from drops.sections(self.findings, _SECTIONS, advice)
         if unmet := list(self._unmet()):
             yield Heading("Requirements")
             yield Bullets(unmet)
