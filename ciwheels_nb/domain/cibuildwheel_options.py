@@ -85,12 +85,12 @@ class Options:
 
     def _platform(self) -> str:
         options = self.call.options
-        if self.only:
-            self.refuse("only_with", filter(options.get, ("platform", "archs")))
-            return next((name for name in PLATFORMS if PLATFORMS[name] in self.only), self.only)
         name = options.get("platform") or self.call.variables.get("CIBW_PLATFORM", "auto")
         if not name and "ignores_empty_platform" not in self.traits:
             self.refuse("empty_variable", ["CIBW_PLATFORM"])
+        if self.only:
+            self.refuse("only_with", filter(options.get, ("platform", "archs")))
+            return next((name for name in PLATFORMS if PLATFORMS[name] in self.only), self.only)
         return self.call.os if name in ("", "auto") else name
 
     def _variables(self, suffix: str) -> dict[str, Any]:
