@@ -6,10 +6,9 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ...domain import knowledge
 from ...domain.cibuildwheel import Doubt
 from ..expression.evaluation import Contexts
-from ..expression.values import InvalidError, Partial, text
+from ..expression.values import InvalidError, text
 from ..source import Source
 from ..workflow import document
 from ..workflow.jobs import Expander, Job, Spec, mapping
@@ -20,8 +19,6 @@ from .shell import UNKNOWN, says
 from .steps import UPLOADED, Steps
 from .tools import Batch
 
-_RUNNER_WORDS = knowledge.read("workflows")["runner"]
-
 
 class Run(Expander):
     def __init__(
@@ -29,7 +26,7 @@ class Run(Expander):
     ) -> None:
         super().__init__(repository.files)
         self.source = source
-        self.tagged = False
+        self.tagged = False  # whether the workflow asks to start for tags or releases
         self.scope = Scope(repository, cibuildwheel)
         self.scope.paths.add(source.name)
         self.workflow = document.read(source)
@@ -38,6 +35,15 @@ class Run(Expander):
         self.started = self.expand(self.workflow, contexts)
         self.batches = [batch for job in self.started for batch in job.batches]
         self.reach = max((batch.reach for batch in self.batches), default=0)
+
+    @property
+    def kept(self) -> list[Batch]:
+        """The batches that get as far as any does."""
+        return [b for b in self.batches if b.reach >= self.reach or b in self.unread]
+
+    @property
+    def identifiers(self) -> set[str]:
+        return {wheel["identifier"] for batch in self.kept for wheel in batch.wheels}
 
     def jobs(self, workflow: Spec, caller: Job) -> Iterator[Job]:
         """Each job is taken after those that it needs, and listed where the file has it."""
@@ -52,7 +58,8 @@ class Run(Expander):
             raise InvalidError("its jobs need each other") from None
         for key in order:
             spec = {"defaults": workflow.get("defaults")} | specs[key]
-            contexts = caller.contexts | {"needs": dict(results), "env": env}
+            needed = {need: results.get(need) for need in needs[key]}
+            contexts = caller.contexts | {"needs": needed, "env": env}
             condition = text(spec.get("if"))
             runs = self.scope.holds(condition, contexts)
             waits_in_vain = not all(map(started.get, needs[key]))
@@ -70,10 +77,7 @@ class Run(Expander):
     def run(self, spec: Spec, job: Job) -> Job:
         job = super().run(spec, job)
         steps = Steps(self.scope, job, spec)
-        runner = job.contexts["runner"] | {"arch": _RUNNER_WORDS.get(steps.arch, COMPUTED)}
-        after = steps.walk(
-            spec.get("steps"), job.contexts | {"runner": Partial(runner, COMPUTED)}, {}
-        )
+        after = steps.walk(spec.get("steps"), steps.contexts, {})
         outputs = opened(self.scope.fill_all(spec.get("outputs"), after))
         self.outputs[job.ids] = COMPUTED if job.values else outputs
         for batch in steps.built if job.dynamic or job.assumed else []:

@@ -1,19 +1,21 @@
 """What the steps of all the jobs of one run share, and how their text and conditions are read."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from ..expression import syntax
 from ..expression.evaluation import Contexts, Evaluator
 from ..expression.values import Open, text, truthy, weight
 from ..workflow import document
-from ..workflow.jobs import Job, Spec, mapping
+from ..workflow.jobs import Spec, mapping
 from .project import Repository
 from .shell import UNKNOWN
 from .tools import Batch
 
 COMPUTED = Open(frozenset({"needs"}))  # what a script works out
 
+_parse = lru_cache(32)(document.parse)
 _GOES_ON = re.compile(r"(?i)\b(?:always|success)\(\s*\)")
 _STOPS = re.compile(r"(?i)\b(?:failure|cancelled)\(\s*\)")
 
@@ -33,25 +35,18 @@ class Scope(Evaluator):
 
     def document(self, path: str) -> Spec:
         self.paths.add(path)
-        return mapping(document.parse(self.repository.text(path)))
+        return mapping(_parse(self.repository.text(path)))
+
+    @property
+    def written(self) -> str:
+        return "\n".join(map(self.repository.text, sorted(self.paths)))
 
     def version(self, ref: str) -> str:
         """An action that is pinned by its commit has its version in a comment."""
-        texts = "\n".join(map(self.repository.text, sorted(self.paths)))
-        comment = re.search(rf"(?i)@{re.escape(ref)}\W*? #.*?(\d+(?:\.\d+)+)", texts)
-        if len(ref) == 40:
-            return comment[1] if comment else ""
-        return ref
-
-    def variables(self, job: Job, os: str | None) -> dict[str, str]:
-        """Those that the runner sets. Each of its files stands under its own name."""
-        github = job.contexts["github"]
-        known = {
-            f"GITHUB_{key.upper()}": value
-            for key, value in github.items()
-            if isinstance(value, str)
-        }
-        return known | {"GITHUB_ENV": "GITHUB_ENV", "GITHUB_OUTPUT": "GITHUB_OUTPUT", "PWD": "."}
+        if len(ref) < 40:
+            return ref
+        comment = re.search(rf"(?i)@{re.escape(ref)}\W*? #.*?(\d+(?:\.\d+)+)", self.written)
+        return comment[1] if comment else ""
 
     def fill(self, written: Any, contexts: Contexts) -> str:
         """Its text, with UNKNOWN for each part that only a run settles."""

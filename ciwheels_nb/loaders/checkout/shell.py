@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from ...domain import knowledge
 
 UNKNOWN = "\0"  # in any text, a part that only a run knows
 
+_NO, _MAYBE, _YES = 0.0, 0.5, 1.0  # so that `min` is "and", and `max` is "or"
+_SEPARATORS = ("&&", "||", ";", "\n", "{", "}")
 _SHELL = knowledge.read("checkout")["shell"]
 _QUOTED = r"""'([^']*+)'|"((?:\\.|[^"\\])*+)\""""
 _TOKEN = re.compile(
@@ -19,42 +22,77 @@ _VARIABLE = re.compile(r"""\\(["$\\])|\$(?:env:)?(\w+)|\$\{(?:env:)?([^}]*+)\}|%
 _WRITTEN = re.compile(r"(?m)^([\w-]+)(?:=(.*)|<<(.+)\n((?s:.*?))\n\3)$")
 
 
+@lru_cache(4096)
 def says(pattern: str, text: str) -> bool:
     """Whether `text` has one of the patterns in checkout.toml."""
     return bool(re.search(knowledge.read("checkout")["patterns"][pattern], text, re.I | re.M))
 
 
-@lru_cache(256)
-def commands(script: str) -> list[tuple[list[str], bool]]:
-    """The words of each pipeline as they are written, and whether it surely runs once.
+def commands(script: str, variables: Mapping[str, str]) -> Iterator[tuple[list[str], bool]]:
+    """The words of each pipeline that may run, and whether it surely runs once.
 
-    >>> commands("cd src; if [ -f a ]; then make; fi")
-    [(['cd', 'src'], True), (['if', '[', '-f', 'a', ']'], False), (['make'], False)]
+    The caller may change `variables` between two pipelines.
+
+    >>> list(commands("if [ $A = 1 ]; then a; else b; fi; c || d", {"A": "2"}))
+    [(['b'], True), (['c'], True), (['d'], False)]
     """
-    for pattern, replacement in _SHELL["rewrites"]:
-        script = re.sub(pattern, replacement, script)
-    found = []
     words: list[str] = []
-    blocks: list[bool] = []  # for each open block, whether it is a branch, a loop or a function
-    guarded = False
-    for token in (match[0] for match in _TOKEN.finditer(script + "\n")):
-        if token in ("&&", "||", ";", "\n", "{", "}") and words:
-            found.append((words, not (guarded or any(blocks) or words[0] == "if")))
-            guarded = token == "||" or (token == "&&" and (guarded or words[0] in _SHELL["tests"]))
-            if words == ["exit", "0"]:
-                blocks.insert(0, True)
-        if token == "{" or (token in _SHELL["opens"] and not words):
-            blocks.append(token != "{" or bool(words))
-        elif token == "}" or (token in _SHELL["closes"] and not words):
-            del blocks[-1:]
-        elif token not in ("&&", "||", ";", "\n", "else") and token[0] != "#":
+    blocks: list[
+        tuple[float, float]
+    ] = []  # whether each runs; whether it or an earlier branch does
+    guard, earlier, test = _YES, _NO, _MAYBE
+    chained = False
+    for token in _tokens(script):
+        if token in _SEPARATORS and words:
+            command = _expand(words, variables)
+            runs = min([guard, *(block for block, _ in blocks)])
+            is_test = words[0] in _SHELL["tests"]
+            test = _test(command) if is_test and not chained else _MAYBE
+            if command == ["exit", "0"]:
+                blocks.insert(0, (_YES - runs, _YES))
+            elif runs and not is_test:
+                yield command, runs == _YES
+            chained = token in ("&&", "||")
+            passed = min(guard, test if is_test else _YES)
+            guard = {"&&": passed, "||": _YES - test}.get(token, _YES)
+        if token == "{":  # after words, a function or a block of PowerShell's
+            blocks.append((_MAYBE if words else _YES, _YES))
+        elif token in _SEPARATORS or (token in _SHELL["keywords"] and not words):
+            if token in ("elif", "else", "fi", "done", "esac", "}") and blocks:
+                earlier = blocks.pop()[1]
+            if token == "if":
+                earlier = _NO
+            elif token in ("then", "else"):
+                own = test if token == "then" else _YES
+                blocks.append((min(own, _YES - earlier), max(own, earlier)))
+            elif token in ("do", "case"):
+                blocks.append((_MAYBE, _YES))
+        else:
             words.append(token)
             continue
         words = []
-    return found
 
 
-def expand(words: list[str], variables: Mapping[str, str]) -> list[str]:
+@lru_cache(256)
+def _tokens(script: str) -> list[str]:
+    for pattern, replacement in _SHELL["rewrites"]:
+        script = re.sub(pattern, replacement, script)
+    return [found[0] for found in _TOKEN.finditer(script + "\n") if found[0][0] != "#"]
+
+
+def _test(command: list[str]) -> float:
+    """Only comparisons of known text are decided."""
+    match [word for word in command[1:] if word not in ("]", "]]")]:
+        case operands if UNKNOWN in "".join(operands):
+            return _MAYBE
+        case ["-n" | "-z" as operator, value]:
+            return bool(value) == (operator == "-n")
+        case [left, "=" | "==" | "!=" as operator, right]:
+            return fnmatchcase(left, right) != (operator == "!=")
+    return _MAYBE
+
+
+def _expand(words: list[str], variables: Mapping[str, str]) -> list[str]:
     """Without quotation marks, and with the variables filled in."""
 
     def value(found: re.Match[str]) -> str:

@@ -2,15 +2,15 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
 from typing import Any
 
-from ...domain import limits, words
+from ...domain import knowledge, limits, words
 from ...domain.axes import respelled
 from ..expression.evaluation import Contexts
 from ..expression.values import Partial, text
+from ..workflow import document
 from ..workflow.jobs import Job, Spec, machine, mapping
 from . import shell, tools
 from .project import at
@@ -26,7 +26,9 @@ _PIN = re.compile(
     r"""(?m)^cibuildwheel(?:\[.*\])? *(?:@|(?=[=~<>]))([\d.*=~<>!, ]+)"""
     r"""|^name = "cibuildwheel"\nversion = "(.+)"|["']cibuildwheel(?:\[.*\])? *([=~<>][^"';]+)"""
 )
-_SYSTEMS = ("linux", "macos", "windows")
+_PRINTS = "--print-build-identifiers"
+_INSTALLS = {"install", "add", "pip"}
+_RUNNER = knowledge.read("workflows")["runner"]
 _FILES = ("GITHUB_ENV", "GITHUB_OUTPUT")
 
 
@@ -36,10 +38,19 @@ class Steps:
         self.os, self.arch = machine(job.runner)
         self.arch = respelled("arch", job.runner) or self.arch
         self.env = job.contexts["env"] | scope.fill_all(spec.get("env"), job.contexts)
+        runner = {"os": _RUNNER.get(self.os, COMPUTED), "arch": _RUNNER.get(self.arch, COMPUTED)}
+        self.contexts = job.contexts | {"runner": Partial(runner, COMPUTED)}
+        # The variables that the runner sets. Each of its files stands under its own name.
+        self.given = {name: name for name in _FILES} | {
+            f"{context}_{key}".upper(): value
+            for context in ("github", "runner")
+            for key, value in self.contexts[context].items()
+            if isinstance(value, str)
+        }
         self.default_folder = at(spec, "defaults", "run", "working-directory") or "."
         self.reads_scripts = says("about_wheels", str(spec))
         # A lone Linux job outside a container cannot make a compiled wheel that PyPI accepts.
-        self.may_compile = (
+        self.may_compile = not says("pure", job.title) and (
             self.os != "linux"
             or "container" in spec
             or says("machine_key", " ".join(job.values))
@@ -49,7 +60,9 @@ class Steps:
         self.python: dict[str, str] = {}  # the inputs of the last actions/setup-python
         self.built: list[Batch] = []
         self.held: list[tuple[str, Batch]] = []  # those on its disk, each with its folder
-        self.opaque: list[str] = []  # the steps that set variables of unknown names
+        self.removed: list[str] = []  # parts of the names of the wheels that it has deleted
+        self.origins: dict[str, str] = {}  # the step that last set each variable
+        self.listed: list[Any] = []  # a matrix of printed identifiers; None for a part not known
         self.label = ""  # of the step in hand
         self.sure = True  # whether that step surely runs
 
@@ -66,7 +79,7 @@ class Steps:
                 continue
             self.sure = sure and bool(runs)
             title = step.get("name") or step.get("uses") or step.get("run")
-            self.label = words.shorten(self.scope.fill(title, here), 60)
+            self.label = words.shorten(text(title), 60)
             if "uses" in step:
                 outputs = self.action(step, here, own, depth)
             else:
@@ -103,6 +116,8 @@ class Steps:
             self.sent(inputs.get("files", "*"), RELEASED)
         elif uses.startswith(("./", "$/")) and depth < limits.WORKFLOW_DEPTH:
             return self.composite(uses[2:], inputs, here, env, depth)
+        elif says("builds_by_action", name):
+            self.by_hand()
         return {}
 
     def composite(
@@ -120,127 +135,131 @@ class Steps:
 
     def script(self, script: str, folder: str, env: dict[str, str]) -> dict[str, str]:
         """Gives its outputs."""
-        variables = self.scope.variables(self.job, self.os) | self.env | env
+        variables = self.given | self.env | env
         written = dict.fromkeys(_FILES, "")
-        listed: list[Any] = []  # what `--print-build-identifiers` has made of a matrix
-        if "--print-build-identifiers" in script:
-            script = re.sub(r"\$\(", UNKNOWN + "\n", script)
-        whole, step_is_sure = script, self.sure  # with the files that it names
-        for raw, sure in shell.commands(script):
-            self.scope.spend(len(raw))
+        if _PRINTS in script:  # which stands inside a command substitution
+            script = script.replace("$(", UNKNOWN + "\n")
+        step_is_sure, named = self.sure, ""
+        for command, sure in shell.commands(script, variables):
+            self.scope.spend(len(command))
             self.sure = step_is_sure and sure
             mark = "" if self.sure else UNKNOWN
-            command = shell.expand(raw, variables)
             assigned = {}
             while command and re.match(r"\w+=|(export|env)$", command[0]):
                 name, _, value = command.pop(0).partition("=")
                 assigned[name] = value + mark
-            file = next((name for name in _FILES if name in command), None)
-            whole += self.named_files(command, folder)
+            if content := self.named_files(command, folder):
+                named += content
+                variables |= dict.fromkeys(re.findall(r"(CIBW_\w+)=", content), UNKNOWN)
             if not command:
                 variables |= assigned
-            elif file:
+            elif file := next((name for name in _FILES if name in command), None):
                 lines = shell.written(command, file).split("\n")
                 written[file] += "".join(f"{line}{mark}\n" for line in lines)
             elif command[0] in ("cd", "pushd"):
-                folder = join(folder, command[-1])
-            elif "--print-build-identifiers" in command:
-                listed += self.identifiers(command, folder, variables | assigned)
+                folder = join(folder, command[-1] + mark)
             else:
                 self.run(command, folder, variables | assigned)
         self.sure = step_is_sure
-        values, is_plain = shell.assignments(written["GITHUB_ENV"])
-        # A file that it runs, or a step in Python, may set any variable that it names.
-        if (
-            not is_plain
-            or (whole.count("GITHUB_ENV") > len(values) and not written["GITHUB_ENV"])
-            or "GITHUB_ENV" in whole[len(script) :]
-        ):
-            names = re.findall(r"CIBW_\w+|\b[A-Z]\w+(?==)", whole)
-            values = dict.fromkeys(names, UNKNOWN) | values
-            self.opaque += [self.label] if not names or "CIBW_" in whole else []
-        self.env |= values
+        self.export(written["GITHUB_ENV"], script, named)
         outputs = shell.assignments(written["GITHUB_OUTPUT"])[0]
-        if listed and None not in listed and len(outputs) == 1:
-            return {
-                name: value.replace(UNKNOWN, json.dumps(listed)) for name, value in outputs.items()
-            }
+        if self.listed and None not in self.listed and len(outputs) == 1:
+            listed, self.listed = json.dumps(self.listed), []
+            return {name: value.replace(UNKNOWN, listed) for name, value in outputs.items()}
         return outputs
 
+    def export(self, written: str, script: str, named: str) -> None:
+        """Take what a step leaves in GITHUB_ENV. `named` is the text of the files that it runs."""
+        values, is_plain = shell.assignments(written)
+        if (
+            not is_plain
+            or "GITHUB_ENV" in named
+            or re.search(r"environ\W+GITHUB_ENV|getenv", script)
+        ):
+            # A program may set any variable that it names, and one that names none any at all.
+            names = re.findall(r"CIBW_\w+|\b[A-Z]\w+(?==)", script + named)
+            values = dict.fromkeys(names or ["CIBW_SKIP"] * (not is_plain), UNKNOWN) | values
+        self.env |= values
+        self.origins |= dict.fromkeys(values, self.label)
+
     def named_files(self, command: list[str], folder: str) -> str:
-        """The text of the scripts and requirements that a command names."""
+        """Look for a pin and for builds in the files that a command names. Gives their text."""
         paths = [word for word in command if says("script", word)]
-        if command[:1] == ["uv"] and {"run", "sync", "--group"}.intersection(command):
-            paths += ["uv.lock", "pyproject.toml"]
-        elif "--group" in command:
-            paths.append("pyproject.toml")
-        read = [self.repository.text(join(folder, path)) for path in paths if self.reads_scripts]
-        if pin := _PIN.search("\n".join(command + read)):
+        content = self.read(folder, paths)
+        if (
+            command[:1] == ["uv"] and {"run", "sync"}.intersection(command)
+        ) or "--group" in command:
+            paths += ["uv.lock"] * (command[0] == "uv") + ["pyproject.toml"]
+        texts = "\n".join([*command, self.read(folder, paths)])
+        if "cibuildwheel" in texts and (pin := _PIN.search(texts)):
             self.pin = "".join(pin.groups(""))
-        for path, content in zip(paths, read, strict=False):
-            builds = says("runs_a_tool", content) or (says("compiles", content) and not self.held)
-            if builds and not path.endswith((".txt", ".in", ".lock", ".toml")):
-                self.add(Batch().unknown("by_hand", self.label), "")
-        return "\n".join(["", *read])
+        builds = says("runs_a_tool", content) or (says("compiles", content) and not self.held)
+        if builds and "install" not in command:
+            self.by_hand()
+        return content
+
+    def read(self, folder: str, paths: list[str]) -> str:
+        return "\n".join(self.repository.text(join(folder, p)) for p in paths if self.reads_scripts)
 
     def run(self, command: list[str], folder: str, variables: dict[str, str]) -> None:
         line = " ".join(command)
-        tools_at = [n for n, word in enumerate(command) if _TOOL.fullmatch(word)]
-        start = tools_at[-1] if tools_at else 0
-        before, rest = command[:start], command[start + 1 :]
-        installs = {"install", "add", "pip"}.intersection(before)
-        launched = tools_at and not installs and (not before or says("launcher", before[0]))
-        if launched and "cibuildwheel" in command[start]:
-            options = shell.options(rest, "cibuildwheel")
-            if not {"help", "version", "clean-cache"}.intersection(options):
-                self.cibuildwheel(self.command(folder, variables, options), self.pin)
-        elif launched and rest[:1] in (["build"], ["publish"]):
+        start = max((n for n, word in enumerate(command) if _TOOL.fullmatch(word)), default=0)
+        before, tool, rest = command[:start], command[start], command[start + 1 :]
+        launched = not before or (says("launcher", before[0]) and _INSTALLS.isdisjoint(before))
+        if launched and _TOOL.fullmatch(tool) and "cibuildwheel" in tool:
+            asked = self.command(folder, variables, shell.options(rest, "cibuildwheel"))
+            if _PRINTS in rest:
+                self.listed += self.identifiers(asked, rest)
+            elif not {"help", "version", "clean-cache"}.intersection(asked.options):
+                self.cibuildwheel(asked, self.pin)
+        elif launched and _TOOL.fullmatch(tool) and rest[:1] in (["build"], ["publish"]):
             options = {"container": "off"} | shell.options(rest[1:], "maturin")
             self.maturin(self.command(folder, variables, options))
-        elif re.search(r"(?i)^\S*(?:sh|cmd)\S* .*(?:-l?c|/c|-command) ", line) and says(
-            "tool", line
-        ):
-            self.nested(command[-1], folder, variables)
-        elif (says("by_hand", line) and self.may_compile) or (
-            says("compiles", line) and not self.held
-        ):
-            self.add(Batch().unknown("by_hand", self.label), "" if not self.held else "dist")
-        elif says("moves_files", command[0]) or says("compiles", line):
-            self.held = [("", batch) for _, batch in self.held]
-        elif says("downloads", line):
-            self.download({})
+        elif says("wraps", line) and " " in command[-1]:
+            self.script(command[-1], folder, variables)
+        else:
+            self.other(line)
         if says("to_pypi", line):
             self.sent("*", RELEASED if says("not_pypi", line) else ON_PYPI)
         elif says("to_elsewhere", line):
             self.sent("*", RELEASED)
 
-    def nested(self, script: str, folder: str, variables: dict[str, str]) -> None:
-        if " " in script:
-            self.script(script, folder, variables)
+    def other(self, line: str) -> None:
+        """A command that runs neither tool."""
+        if says("by_hand", line):
+            self.may_compile &= not says("pure", self.label)
+            if self.may_compile:
+                self.by_hand("dist" if self.held else "")
+        elif says("compiles", line) and not self.held:
+            self.by_hand()
+        elif says("moves_files", line):
+            self.held = [("", batch) for _, batch in self.held]
+        elif says("downloads", line):
+            self.download({})
+        elif line.startswith("rm ") and self.sure:  # as in `rm dist/*wasm32*`
+            self.removed += re.findall(r"\*[-_]?([a-z]\w+)-?(?:\*|\.whl)", line)
+        elif self.listed and re.search(r"grep|select\(", line):
+            self.listed.append(None)
 
-    def identifiers(self, command: list[str], folder: str, variables: dict[str, str]) -> list[Any]:
+    def identifiers(self, command: Command, line: list[str]) -> list[Any]:
         """The entries of `cibuildwheel --print-build-identifiers | grep … | jq …`, or else None."""
-        first, *filters = "\n".join(command).split("\n|\n")
-        arguments = first.rpartition("cibuildwheel")[2].split("\n")
-        options = shell.options(arguments, "cibuildwheel")
         # It lists another system's identifiers, though it could not build them here.
-        system = options.get("platform") if options.get("platform") in _SYSTEMS else self.os
-        asked = replace(self.command(folder, variables, options), os=system)
-        batch = tools.of_cibuildwheel(asked, self.scope.cibuildwheel or self.pin)
+        if (platform := command.options.get("platform")) in ("linux", "macos", "windows"):
+            command = replace(command, os=platform)
+        batch = tools.of_cibuildwheel(command, self.scope.cibuildwheel or self.pin)
         entries: list[Any] = [wheel["identifier"] for wheel in batch.wheels]
-        with suppress(ValueError, TypeError):
-            for program, *flags, argument in (stage.split("\n") for stage in filters):
-                if program == "grep" and re.fullmatch(r"[\w-]+", argument):
-                    entries = [name for name in entries if (argument in name) != ("-v" in flags)]
-                elif program == "jq" and "inputs" in argument:
-                    entries = [
-                        json.loads(argument.replace("inputs", f'"{name}"')) for name in entries
-                    ]
-                else:
-                    raise ValueError(program)
-            if self.sure and all(doubt.kind == "assumed" for doubt in batch.doubts):
-                return entries
-        return [None]
+        for stage in " ".join(line).split(" | ")[1:]:
+            if kept := re.fullmatch(r"grep (-v )?([\w-]+)", stage):
+                entries = [entry for entry in entries if (kept[2] in str(entry)) != bool(kept[1])]
+            elif form := re.search(r"(\{[^{}]*: *)(?:inputs|x)\b([^{}]*\})", stage):
+                entries = [document.parse(f"{form[1]}{entry}{form[2]}") for entry in entries]
+            elif not re.match(r"sed .*ubuntu-", stage):  # which only chooses another runner
+                return [None]
+        is_known = self.sure and all(doubt.kind == "assumed" for doubt in batch.doubts)
+        return entries if is_known else [None]
+
+    def by_hand(self, folder: str = "") -> None:
+        self.add(Batch().unknown("by_hand", self.label), folder)
 
     def command(self, folder: str, variables: dict[str, str], options: dict[str, str]) -> Command:
         return Command(
@@ -249,14 +268,13 @@ class Steps:
             arch=self.arch,
             folder=folder,
             variables=variables,
+            origins=self.origins,
             options=options,
         )
 
     def cibuildwheel(self, command: Command, pin: str | None) -> None:
         self.scope.spend(100)
         batch = tools.of_cibuildwheel(command, self.scope.cibuildwheel or pin)
-        for step in self.opaque:
-            batch.unknown("script", step)
         self.add(batch, command.options.get("output-dir", "wheelhouse"))
 
     def maturin_action(self, inputs: dict[str, str], variables: dict[str, str]) -> None:
@@ -303,9 +321,12 @@ class Steps:
         found = [batch for folder, batch in self.held if join(folder).split("/")[-1] in parts]
         if (says("holds_wheels", "\n".join(named)) and named) or UNKNOWN in paths:
             if not self.held and self.may_compile and says("names_wheels", "\n".join(named)):
-                self.add(Batch().unknown("by_hand", self.label), "")
-            # A folder that a step has filled from elsewhere may hold any of them.
-            found += [batch for folder, batch in self.held if not found or not folder]
+                self.by_hand()
+            found = found or [batch for _, batch in self.held]
+        # Those that a command has moved may be anywhere.
+        found += [batch for folder, batch in self.held if named and not folder]
         for batch in found:
             batch.reach = max(batch.reach, reach)
+            for part in self.removed if reach == ON_PYPI or batch in self.built else []:
+                batch.wheels = [wheel for wheel in batch.wheels if part not in wheel["identifier"]]
         return list(dict.fromkeys(found))

@@ -7,12 +7,13 @@ from typing import Any
 
 from ...domain import cibuildwheel, knowledge, words
 from ...domain.cibuildwheel import Doubt
+from ..workflow.jobs import mapping
 from .project import Project, Repository, at, strings
 from .repository import join
 from .shell import UNKNOWN
 
 _DATA = knowledge.read("checkout")
-_PYTHON = re.compile(r"(?:(pypy|graalpy)\D{0,2})?3\.(\d+)(?:\.\d+)?(t?)", re.IGNORECASE)
+_PYTHON = re.compile(r"(?:(pypy|graalpy)\D{0,2})?(?<![\d.])3\.(\d+)(?:\.\d+)?(t?)", re.IGNORECASE)
 _PREFIXES = {"": "cp", "pypy": "pp", "graalpy": "gp"}
 _TARGET = "MACOSX_DEPLOYMENT_TARGET"
 
@@ -26,6 +27,7 @@ class Command:
     arch: str | None
     folder: str  # the working directory
     variables: dict[str, str]
+    origins: dict[str, str]  # the step that set a variable, where one did
     options: dict[str, str]
 
 
@@ -59,7 +61,8 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
     choosing |= {name: variables.get(name, "") for name in sorted(read)}
     unsettled = [name for name, value in choosing.items() if UNKNOWN in value]
     for name in unsettled:
-        batch.unknown("computed", name)
+        step = command.origins.get(name)
+        batch.unknown("script" if step else "computed", step or name)
     if {"only", "CIBW_BUILD"}.intersection(unsettled):
         return batch  # a guess would give each such job every wheel
 
@@ -91,10 +94,9 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
         return batch.unknown("runner", "runs-on")
     if all(doubt.kind != "unknown" for doubt in batch.doubts):
         batch.doubts += refusals
+    backend = at(project.pyproject, "tool", "scikit-build")
     for build in builds:
         extra = project.requirements(build.test_extras, build.test_groups)
-        stable = re.search(r"(?:py-api|limited-api)\W+cp3(\d+)", build.settings)
-        minor = re.match(r"cp3(\d+)-", build.identifier)
         batch.wheels.append(
             project.facts
             | {
@@ -102,11 +104,18 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
                 "tool": "cibuildwheel",
                 "tool_version": version,
                 "floor": build.floor,
-                "abi3": bool(minor) and (stable and int(stable[1]) <= int(minor[1])),  # type: ignore[index]
-                "test_requires": build.test_requires + extra,
+                "abi3": _is_abi3(build.identifier, f"{build.settings} {backend}"),
+                "test_requires": [r for r in build.test_requires + extra if UNKNOWN not in r],
             }
         )
     return batch
+
+
+def _is_abi3(identifier: str, settings: str) -> bool | None:
+    if not (minor := re.match(r"cp3(\d+)-", identifier)):
+        return False
+    oldest = re.search(r"(?:py|limited)-api\W+cp3(\d+)", settings)
+    return int(oldest[1]) <= int(minor[1]) if oldest else None
 
 
 def _project(command: Command, package: str, batch: Batch) -> Project:
@@ -126,15 +135,15 @@ def of_maturin(command: Command, python: str) -> Batch:
     """`python` is the version that the job has set up, which maturin takes if it is given none."""
     batch = Batch()
     options = command.options
-    manifest = options.get("manifest-path", "Cargo.toml")
-    beside = command.repository.project(join(command.folder, manifest, ".."))
+    manifest = join(command.folder, options.get("manifest-path", "Cargo.toml"))
+    beside = command.repository.project(join(manifest, ".."))
     project = beside if beside.exists else _project(command, ".", batch)
-    settings = at(project.pyproject, "tool", "maturin")
+    settings = mapping(at(project.pyproject, "tool", "maturin"))
     stated = {key: " ".join(strings(settings, key)) for key in settings}
     features = f"{stated.get('features', '')} {options.get('features', '')}"
     if "manifest-path" not in options:
-        manifest = stated.get("manifest-path", manifest)
-    cargo = command.repository.toml(join(command.folder, manifest))
+        manifest = join(project.folder, stated.get("manifest-path", "Cargo.toml"))
+    cargo = command.repository.toml(manifest)
     if not cargo:
         batch.unknown("missing_file", manifest)
     for name in ("target", "interpreter", "features", "manylinux", ""):
@@ -146,8 +155,10 @@ def of_maturin(command: Command, python: str) -> Batch:
 
     # The Pythons of a container are whichever its image has on the day.
     own = "" if "linux" in platform and options.get("container") != "off" else python
-    named = _PYTHON.findall(options.get("interpreter") or own)
+    named = _PYTHON.findall(options.get("interpreter", "")) or _PYTHON.findall(own)[-1:]
     pythons = [f"{_PREFIXES[kind.lower()]}3{minor}{t}" for kind, minor, t in named]
+    for name in _DATA["graalpy"].keys() & pythons:
+        batch.doubts.append(Doubt("assumed", "graalpy", _DATA["graalpy"][name]))
     wanted = _features(command.repository, cargo, features, "no-default-features" in options)
     oldest = min(map(int, re.findall(r"abi3-py3(\d+)", wanted)), default=None)
     if options.get("bindings", stated.get("bindings")) in ("bin", "cffi", "uniffi") or (
@@ -159,12 +170,12 @@ def of_maturin(command: Command, python: str) -> Batch:
             stable = f"cp3{oldest}"
             pythons = [re.sub(r"^cp\d+$", stable, name) for name in pythons] or [stable]
         finds = {"find-interpreter", "f"}.intersection(options)
-        if finds or not pythons or "gp" in str(pythons) or "abi3t" in wanted:
+        if finds or not pythons or "abi3t" in wanted:
             batch.unknown("interpreters", options.get("interpreter") or "--find-interpreter")
     batch.wheels = [
         project.facts
         | {
-            "identifier": f"{name}-{platform}",
+            "identifier": f"{_DATA['graalpy'].get(name, name)}-{platform}",
             "tool": "maturin",
             "floor": _floor(command, platform, policy),
             "abi3": "abi3" in wanted and name[:2] == "cp" and name[-1] != "t",
@@ -177,7 +188,7 @@ def of_maturin(command: Command, python: str) -> Batch:
 def _platform(command: Command, policy: str) -> str | None:
     """A Rust target, or a short name that the runner's system completes."""
     target = command.options.get("target") or command.variables.get("CARGO_BUILD_TARGET")
-    arch, *rest = (target or command.options.get("python-arch") or command.arch or "").split("-")
+    arch, *rest = (target or command.arch or "").split("-")
     systems = [system for word, system in _DATA["target_systems"].items() if word in str(rest)]
     system = systems[0] if systems else command.os
     name: str | None = at(_DATA["targets"], system or "", arch) or None
