@@ -144,8 +144,9 @@ class Steps:
             self.scope.spend(len(command))
             self.sure = step_is_sure and sure
             mark = "" if self.sure else UNKNOWN
+            file = next((name for name in _FILES if name in command), None)
             assigned = {}
-            while command and re.match(r"\w+=|(export|env)$", command[0]):
+            while command and not file and re.match(r"\w+=|(export|env)$", command[0]):
                 name, _, value = command.pop(0).partition("=")
                 assigned[name] = value + mark
             if content := self.named_files(command, folder):
@@ -153,7 +154,7 @@ class Steps:
                 variables |= dict.fromkeys(re.findall(r"(CIBW_\w+)=", content), UNKNOWN)
             if not command:
                 variables |= assigned
-            elif file := next((name for name in _FILES if name in command), None):
+            elif file:
                 lines = shell.written(command, file).split("\n")
                 written[file] += "".join(f"{line}{mark}\n" for line in lines)
             elif command[0] in ("cd", "pushd"):
@@ -216,7 +217,8 @@ class Steps:
             options = {"container": "off"} | shell.options(rest[1:], "maturin")
             self.maturin(self.command(folder, variables, options))
         elif says("wraps", line) and " " in command[-1]:
-            self.script(command[-1], folder, variables)
+            # A variable could hold this very command, so none is expanded a second time.
+            self.script(re.sub("[$%]", UNKNOWN, command[-1]), folder, variables)
         else:
             self.other(line)
         if says("to_pypi", line):
