@@ -28,7 +28,7 @@ PROGRAM = "demo-1.0.data/scripts/demo"
 
 
 def clauses(wheel):
-    return [clause for _, clause in faults(read(wheels_at(wheel), verify=True))]
+    return [clause for _, clause, _ in faults(read(wheels_at(wheel), verify=True))]
 
 
 def linux(*libraries, arch="x86_64", **options):
@@ -84,7 +84,7 @@ def test_what_is_unusual_but_works_is_no_fault(tmp_path):
                 "demo.libs/libz-0123abcd.so.1": helper("x86_64-linux"),
             },
         ),
-        (ABI3, {SO: linux("libshiboken6.abi3.so", uses=("PySide_Thing",))}),
+        (ABI3, {SO: linux("libcuda.so.1", uses=("PySide_Thing",))}),
     ]
     for tag, members in cases:
         assert clauses(make_wheel(tmp_path, tag, members)) == [], (tag, list(members))
@@ -123,6 +123,16 @@ def test_each_broken_binary_is_one_fault(tmp_path, golden):
         (WINDOWS, {PYD: windows("python312.dll", f"zlib-{'0a' * 16}.dll")}),
         (MAC, {SO: binary("aarch64-macos.11.0", needs=("/opt/homebrew/lib/libz.1.dylib",))}),
         (MAC, {SO: binary("aarch64-macos.11.0", needs=("@loader_path/.dylibs/libz.dylib",))}),
+        (LINUX, {SO: linux("libyaml-0.so.2")}),
+        (WINDOWS, {PYD: windows("python312.dll", "ucrtbased.dll")}),
+        (
+            LINUX,
+            {
+                "demo/_core.cpython-312-x86_64-linux-gnu.so": binary(
+                    "x86_64-linux", exports="PyInit_x"
+                )
+            },
+        ),
         (ABI3, {SO: linux(uses=new)}),
         (ABI3, {SO: linux(uses=unstable)}),
         ("cp39-abi3-macosx_11_0_arm64", {SO: binary("aarch64-macos.11.0", uses=new + unstable)}),
@@ -171,7 +181,7 @@ def test_a_renamed_copy_is_judged_by_its_own_name(tmp_path):
     wheel = make_wheel(tmp_path, LINUX)
     copy = shutil.copy(wheel, tmp_path / wheel.name.replace("1.0", "2.0"))
     found = list(faults(read(wheels_at(tmp_path), verify=True)))
-    assert [name for name, _ in found] == [copy.name] * 2
+    assert [name for name, _, _ in found] == [copy.name] * 2
 
 
 def test_a_member_that_is_there_twice(tmp_path):

@@ -1,4 +1,4 @@
-"""`ciwheels check`, on files and an index. What lies inside one wheel is in test_contents_audit.py."""
+"""`ciwheels check`, on files and an index. A wheel's contents are in test_contents_audit.py."""
 
 import textwrap
 from datetime import UTC, datetime
@@ -35,6 +35,8 @@ def rocm(*targets):
 
 
 V100, T4 = cuda_library("sm_70 sm_75 sm_80"), cuda_library("sm_75 sm_80")
+PLAIN = elf({".text": b"code"})
+WASM_TAG, WASM = "cp312-cp312-pyemscripten_2024_0_wasm32", {"demo/_core.so": b"\0asm"}
 GOOD = {
     "the same again": (OLD, NEW),
     "a new Python everywhere": (OLD, files("1.1", grid("311 312 313", [LINUX, WINDOWS]))),
@@ -96,8 +98,24 @@ MEANT = {
         files("1.0", f"cp311-cp311-{WINDOWS}", {"demo/_core.cp311-win_amd64.pyd": b"\0asm"}),
         files("1.1", f"cp311-cp311-{WINDOWS}"),
     ),
+    "a library": ("modules", gpu_wheels("1.0", ops=PLAIN), gpu_wheels("1.1")),
+    "a program": (
+        "modules",
+        files("1.0", ONE, {"demo-1.0.data/scripts/demo-cli": b"#!python"}),
+        files("1.1", ONE),
+    ),
+    "the extension of a new platform": (
+        "modules",
+        files("1.0", WASM_TAG, WASM),
+        files("1.1", WASM_TAG, WASM) | files("1.1", grid("312", [LINUX])),
+    ),
+    "a build's GPU code": (
+        "gpus",
+        gpu_wheels("1.0", x_cuda128=T4, x_cuda130=T4),
+        gpu_wheels("1.1", x_cuda128=T4, x_cuda130=PLAIN),
+    ),
     "a GPU": ("gpus", gpu_wheels("1.0", ops=V100), gpu_wheels("1.1", ops=T4)),
-    "all GPU code": ("gpus", gpu_wheels("1.0", ops=V100), gpu_wheels("1.1")),
+    "all GPU code": ("gpus", gpu_wheels("1.0", ops=V100), gpu_wheels("1.1", ops=PLAIN)),
     "a GPU for one Python": (
         "gpus",
         gpu_wheels("1.0", ops=V100),
@@ -123,6 +141,12 @@ LAST_YEAR = {"upload-time": f"{datetime.now(UTC).year - 1}-01-01T00:00:00Z"}
 FAULTS = {
     "two versions": (["files"], OLD, files("1.1", ONE) | files("1.2", grid("311", [WINDOWS]))),
     "an old source archive": (["files"], OLD, NEW | files("1.0", "", sdist=True)),
+    "two source archives": (
+        ["upload"],
+        OLD,
+        files("1.1", BOTH, sdist=True) | files("1.1.0", "", sdist=True),
+    ),
+    "a Requires-Python that is none": (["contents"], OLD, files("1.1", BOTH, requires="3.9+")),
     "a shallow checkout": (["files"], OLD, files("0.0.0", BOTH)),
     "a version that was not raised": (["files", "upload"], OLD, OLD),
     "a release that is closed": (
@@ -195,7 +219,7 @@ UNREADABLE = {
         OLD,
         NEW,
         {"/simple/demo/": page(files("1", ONE, project="x"))},
-        "No source lists",
+        "none of the wheels here",
     ),
     "a quarantined project": (
         OLD,
@@ -234,7 +258,7 @@ def test_what_cannot_be_read_exits_2(gate, case):
 def test_a_first_release_is_declared(gate):
     for words in ("dist", "dist pypi:demo --first-release"):
         result = gate({}, NEW, words=words)
-        assert (result.status, result.headline.endswith("Not checked: what is lost.")) == (0, True)
+        assert (result.status, result.headline.endswith("since an earlier release.")) == (0, True)
     assert gate(OLD, files("1.1", ONE), words="dist pypi:demo --first-release").status == 1
     assert gate({}, files("1.1", grid("312", ["linux_x86_64"])), words="dist").checks == ["upload"]
 
@@ -346,3 +370,36 @@ def test_an_optional_binary_can_be_let_off(gate):
     old, new = (gpu_wheels(version, arm, plugin=T4) for version in ("1.0", "1.1"))
     assert gate(old, new).checks == ["contents"]
     assert gate(old, new, 'drop = [{ member = "demo/libplug*" }]').status == 0
+
+
+@pytest.mark.parametrize(
+    "words", ["pypi:demo --version 1.0", "pypi:demo pypi:other", "pypi:other --project other"]
+)
+def test_local_wheels_that_are_named_are_never_passed_over(gate, words):
+    other = {"/simple/other/": page(files("1.0", BOTH, project="other"))}
+    assert gate(OLD, NEW, words=f"dist {words}", answers=other).status == 2
+
+
+def test_a_first_release_of_abi3_wheels_misses_no_python(gate):
+    assert (
+        gate({}, files("1.0", f"cp36-abi3-{LINUX} cp37-abi3-{WINDOWS}"), words="dist").status == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "entry"),
+    [
+        (
+            files("1.0", BOTH, {"demo/a/__init__.py": b""}),
+            files("1.1", BOTH, {"demo/a/__init__.py": b""}) | files("1.1", ONE),
+            '{ module = "demo.a", os = "linux" }',
+        ),
+        (
+            files("1.0", ONE),
+            files("1.1", f"cp311-cp311-{LINUX} cp312-cp312-manylinux_2_39_x86_64"),
+            '{ implementation = "cpython", python = "3.12", floor = "glibc 2.39" }',
+        ),
+    ],
+)
+def test_a_printed_entry_allows_no_more_than_was_lost(gate, old, new, entry):
+    assert gate(old, new).drop == [entry]

@@ -35,6 +35,7 @@ def test_settings_are_read_from_the_working_folder(tmp_path, monkeypatch):
         ('drop = [{ floor = "2.28" }]', "glibc 2.28"),
         ("file_limit = 200", "a size with its unit"),
         ("max_growth = 25", "a percentage"),
+        ('drop = [{ os = "windwos" }]', "Did you mean windows"),
         ('host = "nexus"', "for any other"),
         ("back_ports = [1.9]", "a list such as"),
         ("drop = [", "not valid TOML"),

@@ -4,6 +4,7 @@ import json
 import re
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from .tags import Floor
 
@@ -29,12 +30,23 @@ def glibc_for(symbol_version: str, arch: str) -> Floor:
 
 @cache
 def _manylinux() -> list[tuple[Floor, dict[str, dict[str, list[str]]]]]:
-    """Oldest first. The file is found by its path, since `auditwheel.policy` is slow to import."""
-    policies = json.loads((files("auditwheel") / "policy/manylinux-policy.json").read_bytes())
+    """Oldest first."""
     return sorted(
         (tuple(map(int, policy["name"].split("_")[1:])), policy["symbol_versions"])
-        for policy in policies
+        for policy in _policies()
     )
+
+
+@cache
+def allowed_libraries() -> set[str]:
+    """Those that manylinux may expect of a system, and NVIDIA's driver, which no wheel holds."""
+    return {"libcuda.so.1"}.union(*(policy["lib_whitelist"] for policy in _policies()))
+
+
+@cache
+def _policies() -> Any:
+    """The file is found by its path, since `auditwheel.policy` is slow to import."""
+    return json.loads((files("auditwheel") / "policy/manylinux-policy.json").read_bytes())
 
 
 @cache

@@ -127,7 +127,9 @@ def _download(url: str) -> list[File] | None:
         http.download(response, body, limits.TEXT_BYTES)
     source = Source(http.public(url), body.getvalue())
     if not recognises(source):
-        raise source.error("it lists no wheels. Give one project's page: INDEX/PROJECT/.")
+        raise source.error(
+            "it lists no wheels. Give one project's page, INDEX/PROJECT/, and any login."
+        )
     return _files(source, source.name, base=http.public(response.url))
 
 
@@ -155,7 +157,9 @@ def _files(source: Source, location: str, base: str = "") -> list[File]:
         found = [_file(entry, base) | common for entry in entries]
     # HTMLParser asserts on a malformed declaration.
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, AssertionError):
-        raise source.error("it is cut off, or not an index's page. Save it again.") from None
+        raise source.error(
+            "it is cut off, or not an index's page. Fetch or save it again."
+        ) from None
     if status == "quarantined" and not found:
         raise source.error("the project is quarantined, so its files are hidden. Ask its index.")
     return found

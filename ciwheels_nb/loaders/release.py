@@ -36,12 +36,20 @@ def read(
     projects = set(on_disk.wheels["project"]) & {
         *map(canonicalize_name, only or on_disk.wheels["project"])
     }
+    if on_disk.wheels.height and not projects:
+        raise CiwheelsError(f"{paths[0]!s}: it holds no wheel of {listing(only or ())}.")
     for address in addresses:
         try:
-            others += dispatch.load([address])
+            index, *rest = dispatch.load([address])
         except NotFoundError as error:
             if not first:
                 raise CiwheelsError(f"{error} For a first release, add --first-release.") from None
+            continue
+        theirs = set(index.wheels["project"])
+        if projects and theirs and not only and projects.isdisjoint(theirs):
+            name = dispatch.public(str(address))
+            raise CiwheelsError(f"{name}: none of the wheels here is of {listing(sorted(theirs))}.")
+        others += [index, *rest]
     _refuse_gaps(on_disk, others, projects, asked=bool(addresses) and not first)
     return [on_disk, *others]
 

@@ -64,6 +64,12 @@ def _drops(key: str, value: object) -> tuple[Mapping[str, str], ...]:
         for name, word in entry.items():
             if not isinstance(word, str):  # TOML reads 3.10 as 3.1
                 raise ValueError(f"{name} = {word!r} should be one value in quotation marks.")
+        # There are more systems than these, so only a near miss is taken for a typo.
+        for system in get_close_matches(
+            entry.get("os", ""), ("linux", "macos", "windows"), 1, 0.75
+        ):
+            if system != entry["os"].lower():
+                raise ValueError(f"os = {entry['os']!r} is no system. Did you mean {system}?")
         if not re.fullmatch(r"[A-Za-z ]+ \d{1,4}(\.\d{1,4})?", entry.get("floor", "glibc 2")):
             raise ValueError(f'floor = {entry["floor"]!r} should be like "glibc 2.28".')
     return tuple(value)

@@ -15,6 +15,7 @@ CLAUSES = {
     "lacking": "{paths} [is|are] missing",
     "release": "METADATA says {found}, not {claimed}",
     "tags": "the tags in WHEEL ({found}) are not those of the file's name",
+    "requirement": "METADATA has {found}, which is no valid requirement",
     "repeated": "{paths} [is|are] in the zip more than once",
     "unrecorded": "{paths} [is|are] not listed in RECORD",
     "absent": "{paths} [is|are] listed in RECORD, but missing",
@@ -24,22 +25,26 @@ CLAUSES = {
     "arch": "{paths} [is|are] for {found}, not {claimed}",
     "libc": "{paths} [is|are] for {found}, not {claimed}",
     "python": "{paths} [is|are] for {found}, but the tag says {claimed}",
+    "half": "{paths} [has|have] no half for {claimed}",
+    "initialiser": "{paths} [exports|export] {found}, so Python cannot import it by its name",
     "suffix": "{paths} [has|have] a suffix for {found}, which Python on {claimed} ignores",
     "floor": "{paths} [needs|need] {found}, but the tag says {claimed}",
     "symbols": "{paths} [needs|need] {symbols}, as with {found}, but the tag says {claimed}",
     "library": "{paths} [needs|need] {found}, which the wheel does not hold",
     "abi3": "{paths} [uses|use] {found}, outside the stable ABI of Python {claimed}",
 }
+_OF_BINARIES = ("os", "arch", "libc", "floor", "symbols", "library")
 _SUFFIX = re.compile(r"\.(cpython-|cp\d|abi3|pypy|graalpy)[^/.]*(?=\.(so|pyd)$)")
 
 
-def faults(tables: Tables) -> Iterator[tuple[str, str]]:
+def faults(tables: Tables) -> Iterator[tuple[str, str, bool]]:
     """Each verified wheel's file name, with a clause for each kind of fault that it has.
 
-    A clause names neither the wheel nor its Python's suffix, so that wheels can share one.
+    A clause names neither the wheel nor its Python's suffix, so that wheels can share one. The
+    flag says that the fault lies in a binary, which a project may call optional.
     """
     for filename, fault in audit.faults(tables):
-        yield filename, _clause(fault)
+        yield filename, _clause(fault), fault.code in _OF_BINARIES
 
 
 def _clause(fault: audit.Fault) -> str:

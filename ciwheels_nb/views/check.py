@@ -56,16 +56,19 @@ class Check(View):
         self._loaded = Releases(tables)
         shown = current(self._loaded.releases, version)
         shown = shown.filter(pl.col("local") | ~pl.col("local").any())
+        if self._loaded.releases["local"].any() and not shown["local"].any():
+            raise CiwheelsError(f"No local wheel is of {version}. Leave out --version, or them.")
         adding = any(upload.is_back_port(number, settings) for number in shown["version"])
         self._all = Releases(cells.as_uploaded(tables, version, adding=adding))
         self._checked = self._all.releases.join(shown, on=RELEASE, how="semi")
         self._suggested: dict[str, object] = {}  # settings other than `drop`
+        self._has_odd_binary = False
         self._unread: list[CiwheelsError] = []
         rows = [
             {"project": release["project"], "version": release["version"]}
             | {"previous": release["before"], **row}
             for release in self._checked.to_dicts()
-            for row in self._rows(release, chosen=version is not None)
+            for row in self._rows(release)
         ]
         rows += _worded(self._other_releases())
         self.findings = pl.DataFrame(rows, _FINDINGS)
@@ -75,19 +78,15 @@ class Check(View):
             raise self._unread[0]
 
     def _other_releases(self) -> Iterator[Finding]:
-        """Of a project that is left out, its newest; and any local one that is no baseline."""
-        every = self._loaded.releases
-        compared = self._checked.select("project", version="before")
-        apart = every.join(self._checked, on="project", how="anti")
-        local = every.filter("local").join(compared, on=RELEASE, how="anti")
-        left = pl.concat([current(apart), local]).join(self._checked, on=RELEASE, how="anti")
-        for project, version in sorted(set(left.select(RELEASE).rows())):
+        """The newest release of each project that is loaded, and left out."""
+        apart = self._loaded.releases.join(self._checked, on="project", how="anti")
+        for project, version in current(apart).select(RELEASE).rows():
             yield Finding("other release", {"release": f"{project} {version}"})
 
-    def _rows(self, release: Row, *, chosen: bool) -> Iterator[Row]:
+    def _rows(self, release: Row) -> Iterator[Row]:
         project, version = release["project"], release["version"]
         every_file = self._loaded.files.filter(project=project)
-        if not chosen and (versions := upload.several_versions(every_file)):
+        if versions := upload.several_versions(every_file):
             # Any other finding would be of half a release.
             yield from _worded([Finding("several versions", {"versions": listing(versions, 8)})])
             return
@@ -136,19 +135,22 @@ class Check(View):
         )
         if not trend["delta"].count():
             yield Finding("no like sizes", {})
-        least = f"{1 - 1 / (1 + self._settings.max_growth):.0%}"  # what would undo that growth
         for finding in predecessors.resized(trend, self._settings):
             self._suggested.setdefault(
                 "max_growth", f"{math.ceil(finding.values['change'] * 100)}%"
             )
-            yield finding._replace(values=finding.values | {"most": self._most, "least": least})
+            yield finding._replace(values=finding.values | {"most": self._most})
 
     def _of_contents(self, release: Row) -> Iterator[Finding]:
         own = {name: release[name] for name in RELEASE}
         local = self._all.files.filter("local", "wheel", **own).sort("filename")
         contents = self._read(local, binaries=True, verify=True)
-        for filename, clause in audit.faults(without_dropped(contents, self._settings)):
+        required, let_off = without_dropped(contents, self._settings)
+        yield from (Finding("let off", {"name": path}, allowed=True) for path in let_off)
+        for filename, clause, of_binary in audit.faults(required):
+            self._has_odd_binary |= of_binary
             yield Finding("inside", {"filename": filename, "clause": clause})
+        yield from predecessors.uncompiled(contents, self._settings)
         file = ["filename", "location"]
         paired = contents.wheels.join(self._all.growth, on=file, nulls_equal=True).sort(file)
         theirs = paired.select(filename="before_filename", location="before_location")
@@ -179,7 +181,7 @@ class Check(View):
         )
         headings = {status: status.capitalize() for status in _SECTIONS} | {"fault": "Faults"}
         findings = self.findings.with_columns(text=text)
-        advice = [Text(_OPTIONAL)] if "contents" in self.faults["check"] else []
+        advice = [Text(_OPTIONAL)] if self._has_odd_binary else []
         allowing = drops.what_would_allow(findings, self._settings, self._suggested)
         yield from drops.sections(findings, headings, [*advice, *allowing])
         yield from notes(self._tables, pl.col("run_key").is_null())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name, canonicalize_version
 
@@ -38,7 +39,10 @@ def faults(tables: Tables) -> Iterator[tuple[str, Fault]]:
         own = members.get((wheel["sha256"],), tables.members.clear())
         by_code: dict[str, Fault] = {}
         if wheel_tags := needs.tags_of(wheel["filename"]):
-            for fault in (*_of_metadata(wheel, own, wheel_tags), *_of_binaries(own, wheel_tags)):
+            for fault in (
+                *_of_metadata(wheel, own, wheel_tags),
+                *_of_binaries(wheel, own, wheel_tags),
+            ):
                 by_code.setdefault(fault.code, fault)
         yield from ((wheel["filename"], fault) for fault in by_code.values())
 
@@ -63,6 +67,9 @@ def _of_metadata(
         yield Fault("release", found=[" ".join(stated)], claimed=f"{name} {version}")
     if _expanded(wheel["stated_tags"]) != set(wheel_tags):
         yield Fault("tags", found=wheel["stated_tags"] or ["none"])
+    stated = [f"python {wheel['requires_python'] or ''}", *(wheel["requires_dist"] or ())]
+    if invalid := [f"`{text}`" for text in stated if not _is_requirement(text)]:
+        yield Fault("requirement", found=invalid)
     for code in ("repeated", "unrecorded", "absent", "altered"):
         if wheel[code]:
             yield Fault(code, wheel[code])
@@ -70,6 +77,14 @@ def _of_metadata(
 
 def _release(name: str, version: str) -> tuple[str, str]:
     return canonicalize_name(name.strip()), canonicalize_version(version)
+
+
+def _is_requirement(text: str) -> bool:
+    try:
+        Requirement(text)
+    except InvalidRequirement:
+        return False
+    return True
 
 
 def _expanded(stated: list[str]) -> set[Tag]:
@@ -80,7 +95,9 @@ def _expanded(stated: list[str]) -> set[Tag]:
         return set()
 
 
-def _of_binaries(members: pl.DataFrame, wheel_tags: list[Tag]) -> Iterator[Fault]:
+def _of_binaries(
+    wheel: dict[str, Any], members: pl.DataFrame, wheel_tags: list[Tag]
+) -> Iterator[Fault]:
     every, held = needs.binaries(members), needs.file_names(members)
     modules = list(filter(_is_module, every))
     # A wheel that has libraries for several systems is meant to travel, and its modules are extras.
@@ -88,7 +105,10 @@ def _of_binaries(members: pl.DataFrame, wheel_tags: list[Tag]) -> Iterator[Fault
     is_single = len(systems) == len({tuple(module["arches"]) for module in modules}) == 1
     if is_single and any(tag.platform == "any" for tag in wheel_tags):
         yield Fault("any", [module["path"] for module in modules], list(systems))
+    yield from _misnamed(modules)
     machines = needs.platforms(wheel_tags)
+    # A requirement may bring libraries, as NVIDIA's wheels do. Without any, nothing can.
+    alone = all("extra" in text.partition(";")[2] for text in wheel["requires_dist"] or ())
     for platform, floor in machines.items():
         used = [binary for binary in every if needs.runs_on(binary, platform)]
         groups = _essential(every, platform, list(machines))
@@ -96,7 +116,7 @@ def _of_binaries(members: pl.DataFrame, wheel_tags: list[Tag]) -> Iterator[Fault
         for tag in wheel_tags:
             yield from _misfits(groups, claimed, tag)
         yield from _too_new(used, platform, floor, held)
-        yield from _unshipped(used, held)
+        yield from _unshipped(used, held, strict=alone and platform.libc == "glibc" and bool(floor))
         yield from _unstable(used, wheel_tags, held)
 
 
@@ -143,7 +163,8 @@ def _misfit(binary: Binary, platform: Platform, tag: Tag, *, has_each: bool) -> 
     if binary["os"] != KNOWN["systems"][platform.os]:
         return "os", binary["os"], platform.os
     if platform.arch not in binary["arches"]:
-        return "arch", binary["arches"][0], platform.arch
+        is_half = "universal" in tag.platform
+        return "half" if is_half else "arch", binary["arches"][0], platform.arch
     if platform.libc and (libcs := _bound_to(binary, "libcs") - {platform.libc}):
         return "libc", libcs.pop(), platform.libc
     if not _is_module(binary):
@@ -180,12 +201,26 @@ def _too_new(
         yield Fault("floor" if is_own else "symbols", paths, [found], claimed, symbols)
 
 
-def _unshipped(used: list[Binary], held: set[str]) -> Iterator[Fault]:
+def _misnamed(modules: list[Binary]) -> Iterator[Fault]:
+    """Python calls the function that is named after the file, or after a package's folder."""
+    pairs = []
+    for module in modules:
+        stem = module["path"].replace("/__init__.", ".").rpartition("/")[2].partition(".")[0]
+        offered = [name for name in module["python_exports"] if _INITIALISER.match(name)]
+        is_tagged = bool(_bound_to(module | {"libraries": []}, "pythons"))
+        if is_tagged and stem.isascii() and not any(name.endswith(f"_{stem}") for name in offered):
+            pairs.append((module["path"], offered[0]))
+    yield from _gathered("initialiser", pairs)
+
+
+def _unshipped(used: list[Binary], held: set[str], *, strict: bool) -> Iterator[Fault]:
+    """If `strict`, a module may need no library but those that manylinux allows."""
     pairs = [
         (binary["path"], library)
         for binary in used
         for library in needs.outside(binary, held)
         if re.search(KNOWN["libraries"]["private"], library)
+        or (strict and _is_module(binary) and library not in policies.allowed_libraries())
     ]
     yield from _gathered("library", pairs)
 

@@ -17,6 +17,8 @@ from . import gpus
 Binary = dict[str, Any]  # a row of `members`
 
 KNOWN = knowledge.read("binaries")
+# Only reading it shows that such a file is a program, and a list of members must give the same.
+_IS_UNNAMED_PROGRAM = ~pl.col("path").str.contains(r"(?i)\.data/scripts/|\.(so|dll|dylib|exe)\b")
 NEEDS = ("system", "cuda", "library", "python", "package")
 _ROCM = re.compile(r"(?i)(?<![a-z])rocm[-_]?(\d)[._]?(\d\d?)(?!\d)")
 
@@ -24,7 +26,8 @@ _ROCM = re.compile(r"(?i)(?<![a-z])rocm[-_]?(\d)[._]?(\d\d?)(?!\d)")
 def importables(tables: Tables) -> pl.DataFrame:
     """Each wheel's extension modules, packages and top-level modules, from its list of members.
 
-    `kind` is extension, package or module, and `name` is what follows `import`.
+    `kind` is extension, package or module, and `name` is what follows `import`. Its own libraries
+    and programs are listed too, as `library`, by their names alone.
     """
     path = pl.col("path").str.replace(r"^[^/]+\.data/(purelib|platlib)/", "")
     files = tables.members.filter(pl.col("kind").is_in(["extension", "python"]))
@@ -33,9 +36,16 @@ def importables(tables: Tables) -> pl.DataFrame:
         "package": path.str.extract(r"^([^.]+)/__init__\.([^/]+\.)?(pyc?|so|pyd)$"),
         "module": path.str.extract(r"^([^./]+)\.pyc?$"),
     }
-    found = pl.concat(
-        files.select("sha256", kind=pl.lit(kind), name=name) for kind, name in names.items()
+    # One that is named for CUDA or ROCm is one of `builds`.
+    own = tables.members.filter(
+        (pl.col("kind") == "library") | path.str.contains(r"\.data/scripts/"),
+        ~path.str.contains(r"(?i)(cu(da)?|rocm)[-_]?\d"),
     )
+    stem = path.str.extract("[^/]*$", 0).str.extract(r"^[A-Za-z_]+(-[A-Za-z_]+\b)*", 0)
+    found = pl.concat([
+        *(files.select("sha256", kind=pl.lit(kind), name=name) for kind, name in names.items()),
+        own.filter(~_IS_UNNAMED_PROGRAM).select("sha256", kind=pl.lit("library"), name=stem),
+    ])  # fmt: skip
     # mypyc names its shared library after a hash of the modules in it.
     name = pl.col("name").str.replace_all("/", ".").str.replace("[0-9a-f]{20}__mypyc", "*__mypyc")
     return found.with_columns(name).drop_nulls().unique().sort(pl.all())
@@ -46,8 +56,9 @@ def builds(tables: Tables) -> pl.DataFrame:
     rows = []
     libraries = tables.members.filter(pl.col("kind").is_in(["extension", "library"]))
     for (sha256,), own in libraries.group_by("sha256"):
-        cuda = set(filter(None, map(gpus.cuda_version, own["path"]))) or _cuda(binaries(own))
-        rocm = {"ROCm {}.{}".format(*found) for p in own["path"] for found in _ROCM.findall(p)}
+        paths = own["path"]
+        cuda = set(filter(None, map(gpus.cuda_version, paths))) or _cuda(binaries(own))
+        rocm = {"ROCm {}.{}".format(*found) for path in paths for found in _ROCM.findall(path)}
         rows += [(sha256, build) for build in sorted(cuda | rocm, key=words.natural)]
     found = pl.DataFrame(rows, dict.fromkeys(["sha256", "build"], pl.String), orient="row")
     return found.sort("sha256", maintain_order=True)

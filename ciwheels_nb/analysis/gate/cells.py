@@ -37,7 +37,7 @@ def moves(releases: Releases, project: str, version: str) -> pl.DataFrame:
     fell_back = compiled & pl.col("now").is_null() & pl.col("move").is_null()
     cells = cells.with_columns(move=pl.when(fell_back).then(pl.lit("uncompiled")).otherwise("move"))
     if cells.is_empty():  # a first release, all of whose Pythons are new
-        cells = releases.installs.filter("named", **own).with_columns(now=0, then=None, both=False)
+        cells = releases.installs.filter(**own).with_columns(now=0, then=None, both=False)
         cells = pl.concat([releases.compared.clear(), cells], how="diagonal_relaxed")
     rows = pl.concat([cells, _missing(cells.filter(compiled), releases)], how="diagonal")
     return releases.explained(rows)

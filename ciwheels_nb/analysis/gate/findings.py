@@ -1,16 +1,18 @@
 """What a check found, and whether `[tool.ciwheels]` says that it is meant."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from ...domain import tags
+from ...domain.labels import PLATFORM
 from ...domain.schema import AXES
 from ...domain.settings import Settings
 from ...domain.tables import Tables
 
+_SCOPES = [(), ("os",), PLATFORM, (*PLATFORM, "python")]  # of an entry, the widest first
 Row = dict[str, Any]
 Entry = Mapping[str, str]  # of `drop`
 
@@ -32,13 +34,31 @@ def loss(code: str, kind: str, names: list[str], where: Row, settings: Settings)
     return Finding(code, values, {kind: names[-1]})
 
 
-def without_dropped(contents: Tables, settings: Settings) -> Tables:
-    """The contents, with no claim made for the binaries that a `member` entry names."""
-    patterns = [entry["member"] for entry in settings.drop if "member" in entry]
-    paths = contents.members.drop_nulls("format")["path"].unique()
+def without_dropped(contents: Tables, settings: Settings) -> tuple[Tables, list[str]]:
+    """The contents, with no claim made for the binaries that `member` entries name; and those."""
+    named = [entry["member"] for entry in settings.drop if "member" in entry]
+    # A fault names a module without its Python's suffix.
+    patterns = [*named, *(".*.".join(path.rsplit(".", 1)) for path in named)]
+    paths = contents.members.drop_nulls("format")["path"].unique().sort()
     dropped = [path for path in paths if any(fnmatchcase(path, pattern) for pattern in patterns)]
     arches = pl.when(~pl.col("path").is_in(dropped)).then("arches")
-    return contents.having(members=contents.members.with_columns(arches))
+    return contents.having(members=contents.members.with_columns(arches)), dropped
+
+
+def narrowed(found: list[Finding], wheels: pl.DataFrame) -> Iterator[Finding]:
+    """Each loss with an entry that allows it in no wheel that still has the thing."""
+    by_name = {wheel["filename"]: wheel for wheel in wheels.to_dicts()}
+    hit = {(finding.values["name"], finding.values["filename"]) for finding in found}
+    for finding in found:
+        name, own = finding.values["name"], by_name[finding.values["filename"]]
+        spared = [wheel for filename, wheel in by_name.items() if (name, filename) not in hit]
+        scopes = [{axis: own[axis] for axis in axes if own[axis]} for axes in _SCOPES]
+        scope = next((s for s in scopes if not any(_matches(s, w) for w in spared)), scopes[-1])
+        yield (
+            finding
+            if finding.allowed
+            else finding._replace(entry={**(finding.entry or {}), **scope})
+        )
 
 
 def allowing(move: Row, settings: Settings) -> Entry | None:
@@ -79,9 +99,12 @@ def entries_for(moves: list[Row]) -> list[Entry]:
 
 
 def _entry_for(move: Row) -> Entry:
-    if move["move"] == "narrowed":
-        return {"floor": move["floor"]}
+    floor = {"floor": move["floor"]} if move["move"] == "narrowed" else {}
+    if floor and set(move["extent"]) <= {"os", "libc"}:  # which the floor names already
+        return floor
     # A null that only follows from another axis, as Windows' libc does, goes without saying.
     implied = ("libc", "arch", "accelerator_version")
     axes = [axis for axis in move["extent"] or ["os"] if axis in AXES]
-    return {axis: move[axis] or "none" for axis in axes if move[axis] or axis not in implied}
+    return {
+        axis: move[axis] or "none" for axis in axes if move[axis] or axis not in implied
+    } | floor

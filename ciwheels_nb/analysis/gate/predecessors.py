@@ -11,7 +11,7 @@ from ...domain.tables import Tables
 from ..contents import gpus, needs
 from ..contents.parts import of_wheel
 from ..sizes import JUMP_BYTES
-from .findings import Finding, Row, loss
+from .findings import Finding, Row, loss, narrowed
 
 # The contents of a wheel's predecessor: its list of members or, given True, its binaries too.
 Before = Callable[[Row, bool], Tables]
@@ -39,6 +39,7 @@ def losses(
     wheels: pl.DataFrame, contents: Tables, before: Before, settings: Settings
 ) -> Iterator[Finding]:
     """What each of these wheels lacks that its predecessor had."""
+    found: list[Finding] = []
     known: dict[object, list[tuple[str, str, list[str]]]] = {}
     for wheel in wheels.to_dicts():
         new, listed = of_wheel(contents, wheel["sha256"]), before(wheel, False)
@@ -48,12 +49,24 @@ def losses(
             # all. A wheel whose code differs from the others' gets a download of its own.
             code = frozenset(new.gpu_code.select("kind", "arch").rows())
             old_size = round(math.log(_binary_bytes(listed) + 1, _ALIKE))
-            builds = frozenset(needs.builds(new)["build"])
+            builds = _builds(new)
             like = (code, builds, old_size, *(wheel[axis] for axis in (*PLATFORM, *BUILD)))
             if like not in known:
                 known[like] = list(_lost_gpus(before(wheel, True), new))
             lost += known[like]
-        yield from (loss(*what, wheel, settings) for what in lost)
+        found += (loss(*what, wheel, settings) for what in lost)
+    return narrowed(found, wheels)
+
+
+def uncompiled(contents: Tables, settings: Settings) -> Iterator[Finding]:
+    """A wheel for a platform that has no extension, though others for its kind of Python have."""
+    extensions = needs.importables(contents).filter(kind="extension").unique("sha256", keep="first")
+    wheels = contents.wheels.drop_nulls("os").join(extensions, on="sha256", how="left")
+    wheels = wheels.with_columns(usual=pl.col("name").min().over("implementation"))
+    bare = wheels.filter(pl.col("name").is_null()).drop_nulls("usual").sort("filename").to_dicts()
+    return narrowed(
+        [loss("no extension", "module", [w["usual"]], w, settings) for w in bare], wheels
+    )
 
 
 def _lost_modules(old: Tables, new: Tables) -> Iterator[tuple[str, str, list[str]]]:
@@ -75,8 +88,15 @@ def _may_have_lost_gpu_code(wheel: Row, listed: Tables, new: Tables) -> bool:
     return bool(new.gpu_code.height or named or (shrank and wheel["os"] in ("linux", "windows")))
 
 
+def _builds(contents: Tables) -> frozenset[tuple[str, bool]]:
+    """Each build by its name, and again if it has GPU code, which a stub of that name lacks."""
+    with_code = contents.having(members=contents.members.filter(pl.col("gpu_bytes") > 0))
+    sides = ((contents, False), (with_code, True))
+    return frozenset((name, code) for side, code in sides for name in needs.builds(side)["build"])
+
+
 def _lost_gpus(old: Tables, new: Tables) -> Iterator[tuple[str, str, list[str]]]:
-    for build in sorted(set(needs.builds(old)["build"]) - set(needs.builds(new)["build"])):
+    for build in sorted({name for name, _ in _builds(old) - _builds(new)}):
         yield "lost build", "gpu", [build]
     had, has = (set(side.gpu_code.filter(kind="hip")["arch"]) for side in (old, new))
     yield from (("lost gpu", "gpu", [target]) for target in sorted(had - has))

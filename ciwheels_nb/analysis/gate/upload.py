@@ -74,6 +74,8 @@ def refused_by_pypi(
     first_day = published.join(bound, on="version", how="semi")["uploaded_at"].min()
     if now and first_day and now - first_day > timedelta(days=_PYPI["open_days"]):  # type: ignore[operator]
         yield Finding("too late", {"days": _PYPI["open_days"]})
+    if bound.filter(~pl.col("wheel")).height > 1:
+        yield Finding("two sdists", {})
     for name, is_wheel in bound.select("filename", "wheel").rows():
         named = {"filename": name}
         if "+" in name:
