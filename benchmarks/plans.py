@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
+import ciwheels_nb as cw
 from ciwheels_nb.loaders import checkout
 
 
@@ -27,3 +28,4 @@ def cases() -> Iterator[tuple[str, Callable[[], object], str, Callable[[], objec
 
     yield "plan Pillow's release", ours, "import polars", lambda: python("-c", "import polars"), 3
     yield "plan Pillow's release", ours, "cibuildwheel, once for each job", peer, 0.1
+    yield "the same in a kernel", lambda: cw.plan(pillow).to_text(), "the same", peer, 0.1

@@ -147,6 +147,18 @@ def test_a_job_is_skipped_with_the_job_that_it_needs(plan):
     assert tables.declared["job"].to_list() == ["build"]
 
 
+@pytest.mark.parametrize(("reads", "kind"), [("vars.ARM", "unknown"), ("github.actor", "assumed")])
+def test_a_job_that_only_a_run_can_decide_is_taken_to_start(plan, reads, kind):
+    tables = plan(job(ACTION, more=f"if: {reads} == 'a'"))
+    assert tables.doubts.select("kind", "code").rows() == [(kind, "runs")]
+    assert (tables.planned.height, tables.declared["assumed"].item()) == (1, True)
+
+
+def test_an_artifact_named_by_a_variable_may_have_any_name(plan):
+    upload = "{uses: actions/upload-artifact@v4, with: {name: 'a-${{ env.ID }}', path: wheelhouse}}"
+    assert plan(job(ACTION, upload, more="env: {ID: b}")).declared["uploads"].to_list() == [["a-*"]]
+
+
 def test_a_step_that_only_a_run_can_decide_is_unknown(plan):
     tables = plan(job(f"name: Build\nif: vars.BUILD\n{ACTION}"))
     assert unknown(tables) == {("condition", "Build")}

@@ -25,20 +25,12 @@ def tables(runs: list[Run], general: list[Doubt]) -> Tables:
         for job, row in zip(run.started, rows, strict=True):
             key = len(declared)
             declared.append(row | {"declared_key": key})
-            batches = job.batches
-            of_the_job = {
-                axis: row[axis]
-                for axis in (
-                    *_BUILD,
-                    "variant",
-                )
-            } | {"declared_key": key}
-            for batch in filter(kept.__contains__, batches):
+            of_the_job = {axis: row[axis] for axis in (*_BUILD, "variant")} | {"declared_key": key}
+            for batch in (batch for batch in job.batches if batch in kept):
                 doubts += [(key, doubt) for doubt in batch.doubts]
-                planned |= {
-                    (key, w["project"], w["identifier"]): w | of_the_job for w in batch.wheels
-                }
-            if kept.isdisjoint(batches) and any(batch.wheels for batch in batches):
+                for wheel in batch.wheels:
+                    planned[key, wheel["project"], wheel["identifier"]] = wheel | of_the_job
+            if kept.isdisjoint(job.batches) and any(batch.wheels for batch in job.batches):
                 doubts.append((key, Doubt("assumed", "unpublished", job.ids[-1])))
     wheels = list(planned.values())
     # Jobs are told apart by whatever they are given, but a variant tells apart only equal wheels.

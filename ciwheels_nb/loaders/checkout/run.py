@@ -19,6 +19,8 @@ from .shell import UNKNOWN, says
 from .steps import UPLOADED, Steps
 from .tools import Batch
 
+_DESPITE_SKIPS = re.compile(r"(?i)\b(always|cancelled|failure)\(")
+
 
 class Run(Expander):
     def __init__(
@@ -57,19 +59,17 @@ class Run(Expander):
         except CycleError:
             raise InvalidError("its jobs need each other") from None
         for key in order:
-            spec = {"defaults": workflow.get("defaults")} | specs[key]
+            spec = {"defaults": workflow.get("defaults")} | specs[key] | {"inherited": env}
             needed = {need: results.get(need) for need in needs[key]}
-            contexts = caller.contexts | {"needs": needed, "env": env}
+            contexts = caller.contexts | {"needs": needed}
             condition = text(spec.get("if"))
             runs = self.scope.holds(condition, contexts)
-            waits_in_vain = not all(map(started.get, needs[key]))
-            if runs is False or (
-                waits_in_vain and not re.search(r"(always|cancelled|failure)\(", condition)
-            ):
+            is_ready = all(map(started.get, needs[key])) or _DESPITE_SKIPS.search(condition)
+            if runs is False or not is_ready:
                 results[key] = {"result": "skipped"}
                 continue
             jobs = self.job(key, spec, replace(caller, contexts=contexts))
-            started[key] = list(jobs if runs else map(_taken_to_start, jobs))
+            started[key] = [job if runs else _taken_to_start(job, condition) for job in jobs]
             outputs = self.outputs.get((*caller.ids, key), COMPUTED)
             results[key] = {"result": "success", "outputs": outputs}
         return (job for key in specs for job in started.get(key, []))
@@ -108,7 +108,9 @@ class Run(Expander):
                 yield called
 
 
-def _taken_to_start(job: Job) -> Job:
+def _taken_to_start(job: Job, condition: str) -> Job:
+    """What another job works out lets a release through, but a setting may be off for good."""
+    kind = "unknown" if re.search(r"\b(vars|secrets)\.", condition) else "assumed"
     for batch in job.batches:
-        batch.doubts.append(Doubt("assumed", "runs", job.ids[0]))
+        batch.doubts.append(Doubt(kind, "runs", job.ids[0]))
     return replace(job, assumed=True)

@@ -37,7 +37,7 @@ class Steps:
         self.scope, self.repository, self.job = scope, scope.repository, job
         self.os, self.arch = machine(job.runner)
         self.arch = respelled("arch", job.runner) or self.arch
-        self.env = job.contexts["env"] | scope.fill_all(spec.get("env"), job.contexts)
+        self.env = spec["inherited"] | scope.fill_all(spec.get("env"), job.contexts)
         runner = {"os": _RUNNER.get(self.os, COMPUTED), "arch": _RUNNER.get(self.arch, COMPUTED)}
         self.contexts = job.contexts | {"runner": Partial(runner, COMPUTED)}
         # The variables that the runner sets. Each of its files stands under its own name.

@@ -96,6 +96,8 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
         batch.doubts += refusals
     backend = at(project.pyproject, "tool", "scikit-build")
     for build in builds:
+        # An `environment` that a script writes may hold a deployment target.
+        may_rise = "macosx" in build.identifier and UNKNOWN in build.settings.split()
         extra = project.requirements(build.test_extras, build.test_groups)
         batch.wheels.append(
             project.facts
@@ -103,7 +105,7 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
                 "identifier": build.identifier,
                 "tool": "cibuildwheel",
                 "tool_version": version,
-                "floor": build.floor,
+                "floor": None if may_rise else build.floor,
                 "abi3": _is_abi3(build.identifier, f"{build.settings} {backend}"),
                 "test_requires": [r for r in build.test_requires + extra if UNKNOWN not in r],
             }
@@ -142,7 +144,8 @@ def of_maturin(command: Command, python: str) -> Batch:
     stated = {key: " ".join(strings(settings, key)) for key in settings}
     features = f"{stated.get('features', '')} {options.get('features', '')}"
     if "manifest-path" not in options:
-        manifest = join(project.folder, stated.get("manifest-path", "Cargo.toml"))
+        default = "Cargo.toml" if project.text("Cargo.toml") else "rust/Cargo.toml"
+        manifest = join(project.folder, stated.get("manifest-path", default))
     cargo = command.repository.toml(manifest)
     if not cargo:
         batch.unknown("missing_file", manifest)
