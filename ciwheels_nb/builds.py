@@ -320,6 +320,7 @@ def example(name: str = "runs") -> Builds:
 
     "runs" is four real runs and a pull request, with their projects' published wheels. "logs" is a
     passed and a failed log of one real build. "history" is a simulated history of a workflow.
+    "checkout" is the plan of a small made-up project, whose folder is `EXAMPLE_CHECKOUT`.
 
     >>> example().runs.height
     4

@@ -148,10 +148,15 @@ def _of_runs(tables: Tables, grids: pl.DataFrame) -> pl.DataFrame:
 
 def _as_planned(jobs: pl.DataFrame, planned: pl.DataFrame) -> pl.DataFrame:
     """The jobs that are cells. One that has a plan gives a row for each of its wheels."""
-    wheels = planned.select("declared_key", "identifier", *AXES)
+    # Two images for one identifier are one cell, which pip chooses a file for.
+    one_floor = pl.n_unique("floor").over("identifier") == 1
+    wheels = planned.with_columns(pl.when(one_floor).then("variant"))
+    wheels = wheels.select("declared_key", "identifier", *AXES)
     rows = jobs.join(wheels, on="declared_key", how="left", suffix="_planned")
-    rows = rows.filter(is_cell(rows) | pl.col("identifier").is_not_null())
-    filled = rows.with_columns(pl.coalesce(f"{axis}_planned", axis).alias(axis) for axis in AXES)
+    has_plan = pl.col("identifier").is_not_null()
+    filled = rows.filter(is_cell(rows) | has_plan).with_columns(
+        pl.when(~has_plan).then(axis).otherwise(f"{axis}_planned") for axis in AXES
+    )
     return filled.select(*jobs.columns, "identifier")
 
 

@@ -5,8 +5,9 @@ import re
 import polars as pl
 
 from ..domain import words
+from ..domain.axes import parse_axes
 from ..domain.errors import CiwheelsError
-from ..domain.labels import PYTHON
+from ..domain.labels import BUILD, PYTHON
 from ..domain.tables import Tables
 from .installs import installs
 from .releases import RELEASE, Releases, current
@@ -73,7 +74,7 @@ def of_projects(planned: pl.DataFrame, projects: pl.Series) -> pl.DataFrame:
         return planned.filter(own | project.is_null() | ~own.any()).with_columns(
             project=pl.lit(names[0])
         )
-    return planned.filter(project.is_in(names.implode()))
+    return planned.with_columns(project.fill_null("")).filter(project.is_in(names.implode()))
 
 
 def missing(planned: pl.DataFrame, wheels: pl.DataFrame) -> list[str]:
@@ -100,8 +101,11 @@ def since_plan(plan: Tables, earlier: Tables) -> pl.DataFrame:
 def last_release(loaded: Tables, plan: Tables) -> pl.DataFrame:
     """The compiled wheels of the last release of each project that the plan builds."""
     releases = Releases(loaded)
-    last = releases.files.join(current(releases.releases.filter("wheel")), on=RELEASE, how="semi")
-    compiled = last.filter("wheel", ~pl.col("filename").str.ends_with("-any.whl"))
+    wheels = releases.files.filter("wheel")
+    last = current(releases.releases.join(wheels, on=RELEASE, how="semi"))
+    compiled = wheels.join(last, on=RELEASE, how="semi").filter(
+        ~pl.col("filename").str.ends_with("-any.whl")
+    )
     if plan.planned.height:
         built = of_projects(plan.planned, compiled["project"])
         compiled = compiled.join(built, on="project", how="semi")
@@ -115,6 +119,9 @@ def last_release(loaded: Tables, plan: Tables) -> pl.DataFrame:
 def since_release(plan: Tables, last: pl.DataFrame) -> pl.DataFrame:
     """The moves from a release to a plan. What a plan cannot say of a tag, the last wheel does."""
     planned = of_projects(plan.planned, last["project"]).with_row_index()
+    # A job may name a CUDA version that its files do not.
+    unnamed = [axis for axis in BUILD if not last[axis].count()]
+    planned = planned.with_columns(pl.lit(None, pl.String).alias(axis) for axis in unnamed)
     ours, theirs = (pl.col(name).str.split("-").list for name in ("tags", "tags_real"))
     # The project's own code may choose the stable ABI, or none, and an older Python for the tag.
     open_abi = pl.col("abi3").ne_missing(False) & (pl.col("tool") != "maturin")
@@ -141,10 +148,14 @@ def _moves(plan: Tables, now: pl.DataFrame, before: pl.DataFrame) -> pl.DataFram
         for version, rows in {"1": before, "2": now}.items()
     ]
     wheels = pl.concat(sides, how="diagonal")
+    # A variant is only a word that tells two jobs apart, unless the other side has it too.
+    if set(now["variant"].drop_nulls()).isdisjoint(before["variant"]):
+        wheels = wheels.drop("variant")
     # A plan with no wheels is a release all the same, and loses every one.
     sdists = sides[0].unique("project").with_columns(version=pl.lit("2"), filename=pl.lit(""))
     moves = Releases(Tables.of().having(wheels=wheels, sdists=sdists)).moves
-    unknown = unknown_jobs(plan)["os"]
+    jobs = unknown_jobs(plan)
+    unknown = jobs["os"].fill_null(parse_axes(jobs["runner"].fill_null(""))["os"])
     # A job builds for its runner's system, or for one that has no runners.
     may_build = (
         pl.col("os").is_in(unknown.implode())

@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 from ..domain.errors import CiwheelsError, NotFoundError
 from ..domain.tables import Tables
 from ..domain.words import listing
-from . import dispatch
+from . import checkout, dispatch
+from .files import is_checkout
 
 _IS_LOCAL = pl.col("host") == "local"
 
@@ -20,6 +21,11 @@ def read(
     """The files on disk, and what they are held against. `only` names the projects to check."""
     addresses = [source for source in sources if dispatch.is_address(source)]
     paths = [source for source in sources if source not in addresses]
+    # Beside the wheels, a checkout is its plan. One without a plan is not searched for more wheels.
+    checkouts = [
+        p for p in paths if len(paths) > 1 and isinstance(p, str | Path) and is_checkout(p)
+    ]
+    paths = [path for path in paths if path not in checkouts] or paths
     parts = dispatch.load(paths) if paths else []
     # Of the parts that hold files, only a snapshot's lists its own sources.
     on_disk = next(
@@ -33,6 +39,7 @@ def read(
     if on_disk.wheels.is_empty() and (on_disk.sdists.height or folder or runs):
         raise CiwheelsError(f"{paths[0]!s}: it holds no wheel. Name the folder of the wheels.")
     others = [_as_listed(part, on_disk) for part in parts if part is not on_disk]
+    others += map(checkout.read, checkouts)
     projects = set(on_disk.wheels["project"]) & {
         *map(canonicalize_name, only or on_disk.wheels["project"])
     }

@@ -28,7 +28,12 @@ def parts(name: str) -> list[Tables]:
         return _load("logs/*.log")
     if name == "history":
         return [saved("history")]
-    raise CiwheelsError(f"There is no example {name!r}. Use 'runs', 'logs' or 'history'.")
+    if name == "checkout":
+        return [
+            part.having(sources=part.sources.with_columns(loaded_at=_COLLECTED))
+            for part in dispatch.load([_HERE / "checkout"])
+        ]
+    raise CiwheelsError(f"There is no example {name!r}. Use runs, logs, history or checkout.")
 
 
 def saved(name: str) -> Tables:

@@ -1,7 +1,7 @@
 """The view that answers: which wheels will this checkout build?"""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -103,7 +103,8 @@ class Plan(View):
             for row in drops.judged(own, self.settings):
                 lesser = row["status"] == "fault" and weight != "fault"
                 rows.append({"status": weight, "text": row["text"]} if lesser else row)
-        return pl.DataFrame(rows, _FINDINGS)
+        worst_first = pl.col("status").cast(pl.Enum(list(_SECTIONS)))
+        return pl.DataFrame(rows, _FINDINGS).sort(worst_first, maintain_order=True)
 
     @cached_property
     def _moves(self) -> pl.DataFrame:
@@ -131,7 +132,9 @@ class Plan(View):
 
     def _of_wheels(self) -> str:
         wheels = self.wheels.unique(["identifier", "floor", "project", *BUILD])
-        said = f"{self._workflow} plans {count(wheels.height, 'wheel')}"
+        said = (
+            f"{self._workflow} plans {count(wheels.height, 'wheel') if len(wheels) else 'no wheel'}"
+        )
         if self.tables.selection:
             said += " of this selection"
         if wheels.height:
@@ -158,9 +161,8 @@ class Plan(View):
         return text and (f"{text[0].upper()}{text[1:]}." if self.ok else f"Failed: {text}.")
 
     def _of_moves(self, change: Change) -> str:
-        moves = self._moves
         fate = pl.when("unsure", move="lost").then(pl.lit("unsure")).otherwise("move")
-        counts = dict(moves.group_by(fate=fate).len().rows())
+        counts = dict(self._moves.group_by(fate=fate).len().rows())
         said = [
             text.format(cells=count(counts[move], "cell"))
             for move, text in _WORDING["moves"].items()
@@ -235,8 +237,8 @@ class Plan(View):
             text = _WORDING["requirements"][first["status"]].format(
                 **first, who=who, uses=listing(own["use"].unique().sort())
             )
-            yield text + f" {first['with_wheel']} has one." * bool(first["with_wheel"])
+            yield text + f" {first['with_wheel']} has a wheel that fits." * bool(first["with_wheel"])
 
 
-def _jobs(names: Any) -> str:
-    return listing((f"“{name}”" for name in dict.fromkeys(names)), 2)
+def _jobs(names: Iterable[str]) -> str:
+    return listing((f"“{name.strip()}”" for name in dict.fromkeys(names)), 2)
