@@ -288,7 +288,8 @@ def test_a_plan_without_wheels_can_be_compared(checkout):
     checkout.commit()
     plan = checkout.plan(base="HEAD", requirements=True)
     assert (plan.wheels.height, plan.complete, plan.ok) == (0, False, True)
-    assert "though a plan is not complete" in plan.to_text()
+    assert "though a plan is not complete" in plan.headline
+    assert plan.to_text()
 
 
 def test_two_images_for_one_identifier_are_no_variants(checkout):

@@ -82,7 +82,8 @@ def _asked_of(cell: Row, lines: list[str]) -> dict[str, str | None]:
             if wanted.marker and not wanted.marker.evaluate(environment):
                 continue
         except (InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName):
-            asked[line] = None
+            if not line.startswith("-"):  # one of pip's options, such as -r
+                asked[line] = None
             continue
         name = canonicalize_name(wanted.name)
         asked[name] = None if wanted.url else str(wanted.specifier & (asked.get(name) or ""))

@@ -95,7 +95,9 @@ class Plan(View):
         versions = dict(self._whole.planned.select("declared_key", "tool_version").rows())
         for own in self._doubts.partition_by("kind", "code", "detail"):
             key, kind, code, detail, _ = own.row(0)
-            text = _DOUBTS[code].format(detail=detail, version=versions.get(key) or "here")
+            version = versions.get(key)
+            wording = _DOUBTS[code] if version else _DOUBTS[code].replace(" {version}", "")
+            text = wording.format(detail=detail, version=version)
             if kind != "assumed":
                 text = f"{_jobs(own['job'])}: {text}"
             rows.append({"status": "fault" if kind == "refused" else kind, "text": text})
@@ -237,7 +239,9 @@ class Plan(View):
             text = _WORDING["requirements"][first["status"]].format(
                 **first, who=who, uses=listing(own["use"].unique().sort())
             )
-            yield text + f" {first['with_wheel']} has a wheel that fits." * bool(first["with_wheel"])
+            yield text + f" {first['with_wheel']} has a wheel that fits." * bool(
+                first["with_wheel"]
+            )
 
 
 def _jobs(names: Iterable[str]) -> str:
