@@ -5,6 +5,7 @@ The two sides take turns, and each keeps its best time, so that a busy machine s
 A side that has to undo its work returns its own seconds, as a float.
 """
 
+import compileall
 import importlib
 import io
 import sys
@@ -30,6 +31,8 @@ def best(*sides: Callable[[], object]) -> list[float]:
 
 def main(names: list[str]) -> int:
     here = Path(__file__)
+    # pip compiles the peers as it installs them, but not a package that is installed editable.
+    compileall.compile_dir(here.parents[1] / "ciwheels_nb", quiet=1)
     missed = 0
     print("| Case | Time | Against | Its time | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     for name in names or sorted(p.stem for p in here.parent.glob("*.py") if p != here):

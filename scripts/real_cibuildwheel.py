@@ -278,6 +278,7 @@ def describe_traits():
         "ignores_empty_platform": run(variables={"CIBW_PLATFORM": ""}),
         "inherit_everywhere": run(config={"inherit": {}}),
         "inherit": requirements("a", **appended) == ["a", "b"],
+        "own_config_file": hasattr(module("options"), "CONFIG_FILE_NAMES"),
         "quoted_requirements": requirements(["a b"]) == ["a b"],
         "refuses_free_threaded_variable": not run(variables={"CIBW_FREE_THREADED_SUPPORT": "0"}),
         "refuses_override_keys": not run(config={"overrides": [{**unused, "nonsense": ""}]}),

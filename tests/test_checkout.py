@@ -411,3 +411,10 @@ def test_a_live_run_loads_without_its_plan(github, pull_request):
     github.fail("contents/pyproject.toml", error(500, "Server Error"))
     tables = cw.load(pull_request.url).tables
     assert (tables.declared.height, tables.planned.height) == (2, 0)
+
+
+@pytest.mark.parametrize(("version", "expected"), [("4.3.0", X64), ("4.4.0", ARM)])
+def test_a_newer_cibuildwheel_prefers_a_file_of_its_own(tmp_path, version, expected):
+    own = '[tool.cibuildwheel]\nbuild = "cp312-many*"\narchs = "aarch64"'
+    folder = write(tmp_path, {"cibuildwheel.toml": own}, wheels=workflow(job(ACTION)))
+    assert cw.plan(folder, cibuildwheel=version).wheels["identifier"].to_list() == [expected]

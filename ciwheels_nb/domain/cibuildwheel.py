@@ -76,6 +76,12 @@ def resolve(wanted: str | None) -> tuple[str, list[Doubt]]:
     return oldest, [Doubt("unknown", "old_release", str(wanted))]
 
 
+def config_files(version: str) -> list[str]:
+    """Where in the package's folder it looks for settings, if it is given no file."""
+    has_own = "own_config_file" in read_release(version)["traits"]
+    return ["cibuildwheel.toml", ".cibuildwheel.toml"] * has_own + ["pyproject.toml"]
+
+
 def variables_read(os: str) -> set[str]:
     """The environment variables that can change the identifiers on a runner of this system."""
     platforms = {os, "pyodide", "android", "ios"}

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from ..domain.errors import CiwheelsError, NotFoundError
 from ..domain.tables import Tables
 from ..domain.words import listing
-from . import checkout, dispatch
+from . import dispatch
 from .files import is_checkout
 
 _IS_LOCAL = pl.col("host") == "local"
@@ -39,7 +39,10 @@ def read(
     if on_disk.wheels.is_empty() and (on_disk.sdists.height or folder or runs):
         raise CiwheelsError(f"{paths[0]!s}: it holds no wheel. Name the folder of the wheels.")
     others = [_as_listed(part, on_disk) for part in parts if part is not on_disk]
-    others += map(checkout.read, checkouts)
+    if checkouts:
+        from . import checkout  # which takes longer to import than a small wheel to check
+
+        others += map(checkout.read, checkouts)
     projects = set(on_disk.wheels["project"]) & {
         *map(canonicalize_name, only or on_disk.wheels["project"])
     }

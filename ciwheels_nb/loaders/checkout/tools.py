@@ -49,7 +49,8 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
     batch = Batch(doubts=doubts)
     options, variables = command.options, command.variables
     project = _project(command, options.get("package-dir") or options.get("", "."), batch)
-    config = project.pyproject
+    paths = (join(project.folder, name) for name in cibuildwheel.config_files(version))
+    config = next(filter(None, map(command.repository.toml, paths)), project.pyproject)
     if file := options.get("config-file"):
         inside = project.folder if "{package}" in file else command.folder
         config = command.repository.toml(join(inside, file.replace("{package}", ".")))

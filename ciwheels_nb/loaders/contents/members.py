@@ -82,7 +82,10 @@ def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, depth: Depth) ->
     with _progress(name, total, quiet=not (plan and total) and total < QUIET_BYTES) as advance:
         for info in wanted:
             is_binary, digest = info in binaries, recorded.get(info.filename)
-            with reading(members[info]), inflate(wheel, info, advance, costs=is_binary) as image:
+            with (
+                reading(members[info]),
+                inflate(wheel, info, advance, costs=is_binary and not verify) as image,
+            ):
                 if digest and not dist_info.has_hash(image, digest):
                     contents["altered"].append(info.filename)
                 if is_binary:

@@ -88,7 +88,8 @@ def _contents(wheel: Row, depth: Depth | None) -> Row:
 def _cached(key: str, depth: Depth | None) -> Row:
     """The contents, if the cache has as much of them as is asked for."""
     contents: Row = json.loads(cache.read(key) or "{}")
-    return contents if contents.get("depth", 0) >= (depth or 0) else {}
+    # Verifying does not stop to measure what each part of a binary costs.
+    return contents if depth in (None, Depth.LISTED, contents.get("depth")) else {}
 
 
 def _hash(file: Any) -> str:
