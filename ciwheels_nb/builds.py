@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from .analysis import declared, naming, select
-from .analysis.failures import triage
-from .analysis.history import verdicts
+from .analysis import select
 from .analysis.select import Choice
 from .domain.errors import CiwheelsError
 from .domain.merge import merge
@@ -31,7 +29,14 @@ if TYPE_CHECKING:
 
 def assemble(parts: Sequence[Tables]) -> Tables:
     """Merge what the loaders left, and work out once what every view needs."""
-    tables = naming.name_axes(merge(parts))
+    tables = merge(parts)
+    if not (tables.runs.height or tables.pulls.height or tables.declared.height):
+        return tables  # wheels alone need none of this, nor the time to import it
+    from .analysis import declared, naming
+    from .analysis.failures import triage
+    from .analysis.history import verdicts
+
+    tables = naming.name_axes(tables)
     tables = triage.triage(declared.link(tables))
     return verdicts.settle(tables)
 

@@ -1,6 +1,7 @@
 """The questions about one log, one wheel or one checkout."""
 
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -104,6 +105,10 @@ def plan(
 
     if sources and base:
         raise CiwheelsError("A plan is held against a base or a release. Give one at a time.")
+    if cibuildwheel and not re.fullmatch(
+        r"(v|==)?\d+(\.\d+){0,2}\w*|[<>~=].+|latest", str(cibuildwheel)
+    ):
+        raise CiwheelsError(f"{cibuildwheel!r} is no version of cibuildwheel. Write it like 4.2.0.")
     tables = checkout.read(folder, workflow=workflow, cibuildwheel=cibuildwheel)
     change = None
     if sources:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from checkouts import UPLOAD, job, workflow, write
 from contents_wheels import served
 from published_files import LINUX, WINDOWS, grid, json_page, loaded, release
 from releases_on_disk import Gate, files
@@ -300,3 +301,16 @@ def test_two_images_for_one_identifier_are_no_variants(checkout):
     last = loaded(release("1.0", grid(PYTHONS, [LINUX, "manylinux_2_28_x86_64"])))
     assert checkout.plan(last).findings.is_empty()
     assert cw.load(checkout.path, last).coverage().cells["state"].to_list() == ["published"] * 4
+
+
+def test_a_mistyped_version_is_refused():
+    with pytest.raises(cw.CiwheelsError, match="no version of cibuildwheel"):
+        cw.plan(cw.EXAMPLE_CHECKOUT, cibuildwheel="4,2")
+
+
+def test_a_programs_wheel_is_for_any_python(tmp_path):
+    settings = '[project]\nname = "demo"\n[tool.maturin]\nbindings = "bin"'
+    steps = workflow(job("uses: PyO3/maturin-action@v1", UPLOAD))
+    folder = write(tmp_path, {"pyproject.toml": settings}, wheels=steps)
+    assert "x86_64  any" in cw.plan(folder).to_text()
+    assert cw.plan(folder, loaded(release("1.0", f"py3-none-{LINUX}"))).ok

@@ -37,12 +37,13 @@ def mask_frames(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     if not frames:
         return {}
     lines = pl.col(pl.List(pl.String))
-    joined = [frame.with_columns(lines.list.join("\n")) for frame in frames.values()]
-    columns = [column for frame in joined for column in frame if column.dtype == pl.String]
-    filled = (column.alias("text").to_frame().lazy() for column in columns if column.count())
+    filled = [column for frame in frames.values() for column in frame if column.count()]
+    joined = (c.list.join("\n") if c.dtype == pl.List(pl.String) else c for c in filled)
+    columns = [column for column in joined if column.dtype == pl.String]
+    frames_of_one = (column.alias("text").to_frame().lazy() for column in columns)
     distinct = [
         pl.LazyFrame(schema={"text": pl.String}),
-        *(c.drop_nulls().unique() for c in filled),
+        *(c.drop_nulls().unique() for c in frames_of_one),
     ]
     texts = pl.concat(distinct).collect()["text"]  # lazily, so that the columns go in parallel
     suspects = texts.filter(texts.str.to_lowercase().str.contains(_any_hint().pattern))

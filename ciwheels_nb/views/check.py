@@ -59,7 +59,9 @@ class Check(View):
         if self._loaded.releases["local"].any() and not shown["local"].any():
             raise CiwheelsError(f"No local wheel is of {version}. Leave out --version, or them.")
         adding = any(upload.is_back_port(number, settings) for number in shown["version"])
-        self._all = Releases(cells.as_uploaded(tables, version, adding=adding))
+        self._all = self._loaded
+        if not self._loaded.files["local"].all():
+            self._all = Releases(cells.as_uploaded(self._loaded, version, adding=adding))
         self._checked = self._all.releases.join(shown, on=RELEASE, how="semi")
         self._suggested: dict[str, object] = {}  # settings other than `drop`
         self._has_odd_binary = False
@@ -151,6 +153,8 @@ class Check(View):
             self._has_odd_binary |= of_binary
             yield Finding("inside", {"filename": filename, "clause": clause})
         yield from predecessors.uncompiled(contents, self._settings)
+        if not release["before"]:
+            return
         file = ["filename", "location"]
         paired = contents.wheels.join(self._all.growth, on=file, nulls_equal=True).sort(file)
         theirs = paired.select(filename="before_filename", location="before_location")

@@ -348,7 +348,7 @@ class Coverage(View):
             which = cell_text.examples(doubled)
             yield f"Several jobs or artifacts seem to be for one wheel: {which}."
         if unknown := listing(select.unknown_jobs(self.tables)["job"], 3):
-            yield f"What {unknown} will build is not known, so there may be other cells."
+            yield f"What the job {unknown} will build is not known, so there may be other cells."
         if not grid["complete"]:
             yield "This source need not list every job. The run's URL or its workflow file does."
         if grid["kind"] == "run" and not found["python"].count():

@@ -76,7 +76,9 @@ class Plan(View):
         """A row for each job and identifier. `floor` is the most that the wheel will need."""
         jobs = self._whole.declared.select("declared_key", "job")
         rows = self.tables.planned.join(jobs, on="declared_key", maintain_order="left")
-        return rows.select("identifier", "job", "floor", *AXES, "project", "tool", "tool_version")
+        return rows.select(
+            "identifier", "job", "floor", *AXES, "abi3", "project", "tool", "tool_version"
+        )
 
     @property
     def complete(self) -> bool:
@@ -186,7 +188,7 @@ class Plan(View):
         named = {axis: " or ".join(values) for axis, values in selection.items()}
         unread = rows.filter(status="unread")["requirement"].unique().sort()
         unmet = rows.remove(pl.col("status").is_in(["wheel", "unread"]))["requirement"]
-        said = f"The requirements{' for ' * bool(named)}{cell_label(named)} are ready"
+        said = f"The requirements{f' for {cell_label(named)}' if named else ''} are ready"
         if len(unmet):
             said += f", but for {listing(unmet.unique().sort())}"
         if len(unread) == rows["requirement"].n_unique():
@@ -218,7 +220,7 @@ class Plan(View):
         rows = self.wheels.with_columns(place=naturally(cell_labels(self.wheels, _PLACE)))
         groups = rows.sort("place", "floor").partition_by("place", "floor")
         return pl.DataFrame(
-            [(own["place"][0], pythons(own.to_dicts()), own["floor"][0]) for own in groups],
+            [(own["place"][0], _served(own), own["floor"][0]) for own in groups],
             dict.fromkeys(["platform", "Pythons", "needs at most"], pl.String),
             orient="row",
         )
@@ -233,15 +235,22 @@ class Plan(View):
             places: dict[str, list[str]] = {}
             for there in own.sort(PLATFORM).partition_by(PLATFORM):
                 label = cell_labels(there, PLATFORM)[0]
-                places.setdefault(pythons(there.to_dicts()), []).append(label)
+                places.setdefault(
+                    pythons(there.drop_nulls("python").to_dicts()) or "any Python", []
+                ).append(label)
             who = "; ".join(f"{those} on {listing(names)}" for those, names in places.items())
             first = own.row(0, named=True)
             text = _WORDING["requirements"][first["status"]].format(
                 **first, who=who, uses=listing(own["use"].unique().sort())
             )
-            yield text + f" {first['with_wheel']} has a wheel that fits." * bool(
-                first["with_wheel"]
-            )
+            older = first["with_wheel"]
+            yield f"{text} {older} has a wheel that fits." if older else text
+
+
+def _served(wheels: pl.DataFrame) -> str:
+    """A program's wheel names no Python, and an abi3 wheel only the oldest."""
+    said = pythons(wheels.drop_nulls("python").to_dicts()) or "any"
+    return f"{said}, with abi3 for later ones" if wheels["abi3"].any() else said
 
 
 def _jobs(names: Iterable[str]) -> str:

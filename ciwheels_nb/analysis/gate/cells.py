@@ -7,9 +7,8 @@ from ...domain.tables import Tables
 from ..releases import RELEASE, Releases, current
 
 
-def as_uploaded(tables: Tables, version: str | None, *, adding: bool) -> Tables:
+def as_uploaded(releases: Releases, version: str | None, *, adding: bool) -> Tables:
     """The tables in which only the local files make up their release, unless `adding` to it."""
-    releases = Releases(tables)
     chosen = current(releases.releases, version).filter("local").select(*RELEASE, chosen=True)
     files = releases.files.join(chosen, on=RELEASE, how="left")
     files = files.filter(pl.col("local") | pl.col("chosen").is_null() | adding)
@@ -22,7 +21,9 @@ def as_uploaded(tables: Tables, version: str | None, *, adding: bool) -> Tables:
     files = files.join(builds, on=alike, how="left", nulls_equal=True).with_columns(
         pl.coalesce(axis, pl.when("local").then(f"{axis}_right")) for axis in BUILD
     )
-    return tables.having(wheels=files.filter("wheel"), sdists=files.filter(~pl.col("wheel")))
+    return releases.tables.having(
+        wheels=files.filter("wheel"), sdists=files.filter(~pl.col("wheel"))
+    )
 
 
 def moves(releases: Releases, project: str, version: str) -> pl.DataFrame:

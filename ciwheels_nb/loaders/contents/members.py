@@ -1,10 +1,13 @@
 """The rows of `members` and `gpu_code` for one open wheel."""
 
+import mmap
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import IO
+from functools import partial
+from typing import IO, Any
 from zipfile import ZipInfo
 
 from ...domain import knowledge, limits, words
@@ -50,19 +53,7 @@ def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, depth: Depth) ->
     if depth == Depth.LISTED:
         return contents | {"problems": [NOT_READ] if binaries else []}
     verify = depth == Depth.VERIFIED
-
-    @contextmanager
-    def reading(member: Row) -> Iterator[None]:
-        try:
-            yield
-        except MalformedError as error:
-            if verify and _is_fatal(member, error):
-                raise CiwheelsError(
-                    f"{name}: {words.shorten(member['path'], 200)} cannot be read: {error}. "
-                    "Build or download the wheel again."
-                ) from None
-            contents["problems"].append(f"{member['path']} was not read: {error}.")
-
+    reading = partial(_reading, name if verify else None, contents["problems"])
     texts: dict[str, str] = {}
     recorded: dict[str, str] = {}
     for info in infos:
@@ -79,18 +70,60 @@ def describe(wheel: IO[bytes], infos: list[ZipInfo], name: str, depth: Depth) ->
     if plan := getattr(wheel, "plan", None):
         plan((info.header_offset, info.compress_size + HEADER_BYTES) for info in wanted)
     total = sum(info.compress_size for info in wanted)
-    with _progress(name, total, quiet=not (plan and total) and total < QUIET_BYTES) as advance:
+    quiet = not (plan and total) and total < QUIET_BYTES
+    code: dict[ZipInfo, list[Row]] = {}
+
+    def look(info: ZipInfo, file: Any) -> None:
+        is_binary, digest = info in binaries, recorded.get(info.filename)
+        costs = is_binary and not verify
+        with reading(members[info]), inflate(file, info, advance, costs=costs) as image:
+            if digest and not dist_info.has_hash(image, digest):
+                contents["altered"].append(info.filename)
+            code[info] = _look_inside(image, members[info]) if is_binary else []
+
+    with _progress(name, total, quiet=quiet) as advance, _second_thread(wheel, look) as start:
+        # Inflating and hashing release the GIL, so the largest member can go beside the others.
+        largest = max(wanted, key=lambda info: info.compress_size) if verify and not plan else None
+        if largest:
+            start(largest)
         for info in wanted:
-            is_binary, digest = info in binaries, recorded.get(info.filename)
-            with (
-                reading(members[info]),
-                inflate(wheel, info, advance, costs=is_binary and not verify) as image,
-            ):
-                if digest and not dist_info.has_hash(image, digest):
-                    contents["altered"].append(info.filename)
-                if is_binary:
-                    contents["gpu_code"] += _look_inside(image, members[info])
+            if info is not largest:
+                look(info, wheel)
+    contents["gpu_code"] = [row for info in wanted for row in code.get(info, ())]
+    for paths in (contents["problems"], contents.get("altered", [])):
+        paths.sort()  # whichever thread came first
     return contents | dist_info.stated(texts)
+
+
+@contextmanager
+def _second_thread(
+    wheel: IO[bytes], work: Callable[[ZipInfo, Any], None]
+) -> Iterator[Callable[[ZipInfo], None]]:
+    """Gives a function that starts `work` on a member, with a view of the file to itself."""
+
+    def mapped(info: ZipInfo) -> None:
+        with mmap.mmap(wheel.fileno(), 0, access=mmap.ACCESS_READ) as file:
+            work(info, file)
+
+    started: list[Future[None]] = []
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda info: started.append(pool.submit(mapped, info))
+    for future in started:
+        future.result()
+
+
+@contextmanager
+def _reading(verified: str | None, problems: list[str], member: Row) -> Iterator[None]:
+    """A malformed member is a problem; or an error, in the wheel that is being `verified`."""
+    try:
+        yield
+    except MalformedError as error:
+        if verified and _is_fatal(member, error):
+            raise CiwheelsError(
+                f"{verified}: {words.shorten(member['path'], 200)} cannot be read: {error}. "
+                "Build or download the wheel again."
+            ) from None
+        problems.append(f"{member['path']} was not read: {error}.")
 
 
 def _is_fatal(member: Row, error: MalformedError) -> bool:
