@@ -109,13 +109,19 @@ def plan(
         r"(v|==)?\d+(\.\d+){0,2}\w*|[<>~=].+|latest", str(cibuildwheel)
     ):
         raise CiwheelsError(f"{cibuildwheel!r} is no version of cibuildwheel. Write it like 4.2.0.")
-    tables = checkout.read(folder, workflow=workflow, cibuildwheel=cibuildwheel)
     change = None
+    if base:
+        tables, earlier = checkout.with_base(
+            folder, base, workflow=workflow, cibuildwheel=cibuildwheel
+        )
+        change = _since_plan(tables, earlier, base)
+    else:
+        tables = checkout.read(folder, workflow=workflow, cibuildwheel=cibuildwheel)
     if sources:
         change = _since_release(tables, load(*sources).tables)
-    elif base or cibuildwheel:
-        earlier = checkout.read(folder, workflow=workflow, revision=base)
-        change = _since_plan(tables, earlier, base or "the checkout's own cibuildwheel")
+    elif cibuildwheel and not base:
+        earlier = checkout.read(folder, workflow=workflow)
+        change = _since_plan(tables, earlier, "the checkout's own cibuildwheel")
     config = Path(folder, "pyproject.toml").expanduser()
     chosen = settings.read(config) if change and config.is_file() else Settings()
     if not requirements:

@@ -51,6 +51,11 @@ def unknown(tables):
         (f"if [ a = a ]; then :; elif [ b = b ]; then :; else {TO_ARM}; fi", X64),
         (f"[ a = b ] && {TO_ARM}", X64),
         (f"# {TO_ARM}", X64),
+        ('{\n  A=aarch64\n  echo "CIBW_ARCHS=$A"\n} >> "$GITHUB_ENV"', ARM),
+        ("if [ a = a ]; then\n  echo CIBW_ARCHS=aarch64\nfi >> $GITHUB_ENV", ARM),
+        ("(echo A=b; echo CIBW_ARCHS=aarch64) >> $GITHUB_ENV", ARM),
+        ("sed -i 's/^version = .*/version = \"2\"/' pyproject.toml", X64),
+        ("cp pyproject.toml copy.toml", X64),
         ("export CIBW_ARCHS=aarch64", X64),  # which ends with its step
         ('echo "EPOCH=$(git log -1)" >> $GITHUB_ENV', X64),
     ],
@@ -90,6 +95,9 @@ def test_a_script_that_may_choose_wheels_is_named(plan, script):
         "cibuildwheel --print-build-identifiers\ncibuildwheel --config-file '{package}/arm.toml'",
         "cd arm && cibuildwheel",
         "cibuildwheel arm",
+        "(cd ci && export CIBW_ARCHS=i686)\ncibuildwheel arm",
+        "pushd ci\npopd\ncibuildwheel arm",
+        "export CIBW_ARCHS=i686\nunset CIBW_ARCHS\ncibuildwheel arm",
     ],
 )
 def test_the_command_itself_may_choose(plan, script):
@@ -377,11 +385,78 @@ def test_nothing_outside_the_checkout_is_read(tmp_path, file):
     assert {code for code, _ in unknown(tables)} == {"missing_file"}
 
 
-def test_a_revision_is_read_from_git(tmp_path):
-    write(tmp_path, wheels=workflow(job(ACTION)))
-    git = ["git", "-C", tmp_path, "-c", "user.name=A", "-c", "user.email=a@example.org"]
+@pytest.mark.parametrize(
+    ("step", "doubt"),
+    [
+        ("run: sed -i s/cp312/cp313/ pyproject.toml", "edited"),
+        ("run: cp ci/pyproject.toml .", "edited"),
+        ("run: cat more >> pyproject.toml", "edited"),
+        ("{uses: actions/checkout@v4, with: {repository: them/other}}", "remote"),
+        ("{uses: actions/checkout@v4, with: {repository: them/other, path: vendor}}", None),
+        (
+            "uses: actions/github-script@v7\nwith:\n  script: core.exportVariable('CIBW_SKIP', a)",
+            "script",
+        ),
+    ],
+)
+def test_a_step_that_changes_the_settings_is_a_doubt(plan, step, doubt):
+    assert {code for code, _ in unknown(plan(job(step, ACTION)))} == {doubt} - {None}
+
+
+def test_a_doubt_quotes_the_line_that_builds(plan):
+    upload = "{uses: actions/upload-artifact@v4, with: {name: wheels-mac, path: dist}}"
+    mac = job(run("uname\nmake wheels"), "run: ls", upload, name="mac", runs_on="macos-15")
+    assert unknown(plan(job(ACTION, UPLOAD), mac)) == {("by_hand", "make wheels")}
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"), [(["x86_64"], [X64]), (["x86_64", "aarch64"], [ARM, X64])]
+)
+def test_an_upload_may_leave_wheels_behind(plan, tags, expected):
+    steps = [f"uses: actions/upload-artifact@v4\nwith: {{path: wheelhouse/*{t}.whl}}" for t in tags]
+    assert wheels(plan(job(ACTION, *steps, more="env: {CIBW_ARCHS: x86_64 aarch64}"))) == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"setup.cfg": "[bdist_wheel]\npy_limited_api = cp312\n"},
+        {"setup.py": "setup(options={'bdist_wheel': {'py_limited_api': 'cp312'}})"},
+        {"pyproject.toml": PYPROJECT + "[tool.distutils.bdist_wheel]\npy-limited-api = 'cp312'"},
+    ],
+)
+def test_setuptools_may_ask_for_the_stable_abi(plan, files):
+    assert plan(job(ACTION), files=files).planned["abi3"].item()
+
+
+def test_each_workflow_that_publishes_on_a_tag_is_taken(tmp_path):
+    head, twine = "on: {push: {tags: ['v*']}}\n", "run: twine upload wheelhouse/*"
+    apart = job(ACTION, UPLOAD, more=ON_ARM), job(twine, name="publish")
+    write(tmp_path, a=workflow(job(ACTION, twine), head=head), b=workflow(*apart, head=head))
+    assert wheels(checkout.read(tmp_path)) == [ARM, X64]
+
+
+@pytest.mark.parametrize("on", ["pull_request", "push", None])
+def test_a_release_that_is_switched_off_loses_every_wheel(tmp_path, on):
+    others = {"ci": workflow(job(ACTION, UPLOAD), head=f"on: {on}\n")} if on else {}
+    write(tmp_path, wheels=workflow(job(ACTION, UPLOAD), PUBLISH), **others)
+    with pytest.raises(cw.CiwheelsError, match="not a git repository"):
+        cw.plan(tmp_path, base="HEAD")
+    commit(tmp_path)
+    write(tmp_path, wheels=workflow(job(ACTION, UPLOAD, more="if: false"), PUBLISH))
+    planned = cw.plan(tmp_path, base="HEAD")
+    assert (planned.ok, planned.wheels.height) == (False, 0)
+    assert not on or not cw.plan(tmp_path).complete
+
+
+def commit(folder):
+    git = ["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.org"]
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "One"]):
         subprocess.run([*git, *command], check=True, capture_output=True)
+
+
+def test_a_revision_is_read_from_git(tmp_path):
+    commit(write(tmp_path, wheels=workflow(job(ACTION))))
     write(tmp_path, wheels=workflow(job(ACTION, more=ON_ARM)))
     assert wheels(checkout.read(tmp_path, revision="HEAD")) == [X64]
     for revision in ("nowhere", "--full-tree"):

@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import re
 import tomllib
 import warnings
 from collections.abc import Callable, Iterable
@@ -20,7 +21,8 @@ from .repository import Files, join
 class Repository:
     """A repository's files, each read and parsed once. One that is not there is empty."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, *, is_remote: bool = False) -> None:
+        self.is_remote = is_remote  # so that each file costs a request
         self.files = files
         self.text: Callable[[str], str] = cache(self._text)
         self.toml: Callable[[str], dict[str, Any]] = cache(self._toml)
@@ -53,7 +55,7 @@ def strings(table: Any, *keys: str) -> list[str]:
 
 class Project:
     def __init__(self, repository: Repository, folder: str) -> None:
-        self.folder = folder
+        self.folder, self.is_remote = folder, repository.is_remote
         self.text: Callable[[str], str] = lambda name: repository.text(join(folder, name))
         self.pyproject = repository.toml(join(folder, "pyproject.toml"))
 
@@ -71,6 +73,14 @@ class Project:
             "build_requires": strings(self.pyproject, "build-system", "requires"),
             "run_requires": strings(self.pyproject, "project", "dependencies"),
         }
+
+    @cached_property
+    def wheel_settings(self) -> str:
+        """The text in which its build backend may be asked for the stable ABI."""
+        tables = [at(self.pyproject, "tool", tool) for tool in ("scikit-build", "distutils")]
+        names = () if self.is_remote else ("setup.cfg", "setup.py")
+        files = re.sub("#.*", "", "\n".join(map(self.text, names)))
+        return f"{tables} {files}"
 
     def requirements(self, extras: Iterable[str], groups: Iterable[str]) -> list[str]:
         found = [

@@ -25,6 +25,7 @@ def as_a_release(checkout: Repository, source: Source, pin: str | None, asked: b
             for batch in run.kept[:1] if inputs_decide else []:
                 batch.unknown("inputs", words.listing(ticked))
         run.tagged = event.name == "release" or bool(at(on, event.name, "tags"))
+        run.may_release = event.name not in ("pull_request", "schedule")
         # Another repository's workflow alone may be for anything.
         if any(
             b not in run.unread or says("remote_builds", b.doubts[0].detail) for b in run.batches
@@ -40,12 +41,20 @@ def rank(run: Run) -> tuple[int, ...]:
     return run.reach == ON_PYPI, run.reach > 0, run.tagged, len(run.identifiers)
 
 
+def standing(run: Run) -> int:
+    """How far a release takes its wheels. A step that publishes may fetch them in its own way."""
+    if run.reach and run.scope.publishes:  # a few projects do release from a pull request
+        return ON_PYPI if run.may_release else RELEASED
+    return run.reach if run.may_release else 0
+
+
 def parts(ranked: list[Run]) -> list[Run]:
     """The best run, and any as good that has another part of the release."""
     chosen = ranked[:1]
     for run in ranked[1:]:
         is_new = run.identifiers and all(run.identifiers.isdisjoint(c.identifiers) for c in chosen)
         publishes = run.reach == ON_PYPI or (run.reach == RELEASED and run.tagged)
-        if run.reach and rank(run)[:3] == rank(ranked[0])[:3] and (is_new or publishes):
+        as_good = run.reach and rank(run)[:3] == rank(ranked[0])[:3]
+        if (as_good and (is_new or publishes)) or (run.tagged and standing(run) == ON_PYPI):
             chosen.append(run)
     return chosen

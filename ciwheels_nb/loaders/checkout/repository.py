@@ -45,11 +45,16 @@ def at_revision(folder: Path, revision: str) -> tuple[list[str], Files]:
             return subprocess.run(
                 ["git", "-C", folder, "-c", "core.fsmonitor=false", *arguments],
                 input=given.encode(),
-                env=os.environ | _OFFLINE,
+                env=os.environ | _OFFLINE | {"LC_ALL": "C"},  # for messages in English
                 capture_output=True,
                 check=True,
             ).stdout
-        except (OSError, ValueError, subprocess.CalledProcessError):
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            if b"not a git repository" in getattr(error, "stderr", b""):
+                raise CiwheelsError(
+                    f"{revision}: the checkout is not a git repository, so it has no revisions. "
+                    "Name a clone, or leave the base out."
+                ) from None
             raise CiwheelsError(
                 f"{revision}: git cannot read this revision of the checkout. Check its name, or "
                 "fetch it: actions/checkout needs `fetch-depth: 0`."

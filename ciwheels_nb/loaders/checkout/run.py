@@ -29,6 +29,7 @@ class Run(Expander):
         super().__init__(repository.files)
         self.source = source
         self.tagged = False  # whether the workflow asks to start for tags or releases
+        self.may_release = True  # whether its event is a usual one for a release
         self.scope = Scope(repository, cibuildwheel)
         self.scope.paths.add(source.name)
         self.workflow = document.read(source)
@@ -82,6 +83,8 @@ class Run(Expander):
         self.outputs[job.ids] = COMPUTED if job.values else outputs
         for batch in steps.built if job.dynamic or job.assumed else []:
             batch.unknown("matrix", job.ids[-1])
+        for batch, left in steps.left_behind.items():
+            batch.wheels = [wheel for wheel in batch.wheels if wheel["identifier"] not in left]
         return replace(job, batches=tuple(steps.built))
 
     def call(self, spec: Spec, job: Job) -> Iterator[Job]:

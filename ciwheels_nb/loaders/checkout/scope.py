@@ -31,6 +31,7 @@ class Scope(Evaluator):
         self.repository = repository
         self.cibuildwheel = cibuildwheel  # the version that overrides every pin
         self.artifacts: list[tuple[str, Batch]] = []  # by name
+        self.publishes = False  # whether a step sends anything to PyPI
         self.paths: set[str] = set()  # of the workflows and actions that were read
 
     def document(self, path: str) -> Spec:

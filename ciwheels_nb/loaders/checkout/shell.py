@@ -7,8 +7,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from ...domain import knowledge
+from .repository import join
 
 UNKNOWN = "\0"  # in any text, a part that only a run knows
+BUILTINS = ("cd", "pushd", "popd", "unset", "subshell-start", "subshell-end")
 
 _NO, _MAYBE, _YES = 0.0, 0.5, 1.0  # so that `min` is "and", and `max` is "or"
 _SEPARATORS = ("&&", "||", ";", "\n", "{", "}")
@@ -42,7 +44,9 @@ def commands(script: str, variables: Mapping[str, str]) -> Iterator[tuple[list[s
     ] = []  # whether each runs; whether it or an earlier branch does
     guard, earlier, test = _YES, _NO, _MAYBE
     chained = False
-    for token in _tokens(script):
+    tokens = _tokens(script)
+    redirects = _redirects(tokens)
+    for place, token in enumerate(tokens):
         if token in _SEPARATORS and words:
             command = _expand(words, variables)
             runs = min([guard, *(block for block, _ in blocks)])
@@ -51,12 +55,13 @@ def commands(script: str, variables: Mapping[str, str]) -> Iterator[tuple[list[s
             if command == ["exit", "0"]:
                 blocks.insert(0, (_YES - runs, _YES))
             elif runs and not is_test:
-                yield command, runs == _YES
+                redirect = [] if says("silent", words[0]) else redirects.get(place, [])
+                yield command + _expand(redirect, variables), runs == _YES
             chained = token in ("&&", "||")
             passed = min(guard, test if is_test else _YES)
             guard = {"&&": passed, "||": _YES - test}.get(token, _YES)
         if token == "{":  # after words, a function or a block of PowerShell's
-            blocks.append((_MAYBE if words else _YES, _YES))
+            blocks.append((_MAYBE if words else guard, _YES))
         elif token in _SEPARATORS or (token in _SHELL["keywords"] and not words):
             if token in ("elif", "else", "fi", "done", "esac", "}") and blocks:
                 earlier = blocks.pop()[1]
@@ -78,6 +83,21 @@ def _tokens(script: str) -> list[str]:
     for pattern, replacement in _SHELL["rewrites"]:
         script = re.sub(pattern, replacement, script)
     return [found[0] for found in _TOKEN.finditer(script + "\n") if found[0][0] != "#"]
+
+
+def _redirects(tokens: list[str]) -> dict[int, list[str]]:
+    """For each place in a block such as `{ …; } >> $GITHUB_ENV`, the block's redirection."""
+    found: dict[int, list[str]] = {}
+    starts = []
+    for place, token in enumerate(tokens):
+        is_first = not place or tokens[place - 1] in (*_SEPARATORS, *_SHELL["keywords"])
+        if token == "{" or (is_first and token in ("if", "do", "case")):
+            starts.append(place)
+        elif starts and (token == "}" or (is_first and token in ("fi", "done", "esac"))):
+            start, after = starts.pop(), tokens[place + 1 : place + 3]
+            if re.match(r">>? \S*GITHUB_(ENV|OUTPUT)", " ".join(after)):
+                found = dict.fromkeys(range(start, place + 1), after) | found
+    return found
 
 
 def _test(command: list[str]) -> float:
@@ -104,6 +124,35 @@ def _expand(words: list[str], variables: Mapping[str, str]) -> list[str]:
         text = "".join(kept + _VARIABLE.sub(value, quoted + bare) for kept, quoted, bare in pieces)
         expanded += text.split() if word[0] == "$" else [text[:100_000]]
     return expanded
+
+
+def builtin(
+    words: list[str],
+    mark: str,
+    folder: str,
+    variables: dict[str, str],
+    saved: list[tuple[str, dict[str, str]]],
+) -> str:
+    """Take one of BUILTINS, and give the folder after it. `mark` is UNKNOWN if it may not run.
+
+    `saved` holds what `popd` and the end of a subshell go back to.
+    """
+    verb = words[0]
+    if verb in ("pushd", "subshell-start"):
+        saved.append((folder, dict(variables)))
+    if verb in ("cd", "pushd"):
+        return join(folder, words[-1] + mark)
+    if verb == "unset":
+        for name in variables.keys() & words[1:]:
+            del variables[name]
+            if mark:
+                variables[name] = mark
+    elif verb in ("popd", "subshell-end") and saved:
+        folder, before = saved.pop()
+        if verb == "subshell-end":
+            variables.clear()
+            variables |= before
+    return folder
 
 
 def options(words: list[str], tool: str) -> dict[str, str]:
@@ -133,6 +182,39 @@ def written(words: list[str], file: str) -> str:
     if "|" in words:
         return UNKNOWN
     return " ".join(w for w in words if w != file and w.lower() not in _SHELL["writing"])
+
+
+def edited(words: list[str]) -> list[str]:
+    """The TOML files that a command writes to, unless it only sets a version."""
+    line = " ".join(words)
+    files = [word for word in words if word.endswith(".toml")]
+    if says("edits_in_place", line):
+        edits = [word for word in words[1:] if word and word[0] != "-" and word not in files]
+        return [] if all(says("sets_version", edit) for edit in edits) else files
+    if says("moves_files", line):  # perhaps into a folder
+        return [words[-1], *(f"{words[-1]}/{file.rpartition('/')[2]}" for file in files[:1])]
+    return re.findall(r"(?:>|\btee) (\S+\.toml)", line)
+
+
+def telling_line(script: str) -> str:
+    """The line by which a reader knows what a script does to the wheels."""
+    lines = [line.strip() for line in script.splitlines() if not says("preamble", line)]
+    patterns = ("runs_a_tool", "by_hand", "compiles", "chooses", "builds")
+    return next((line for name in patterns for line in lines if says(name, line)), script)
+
+
+def is_among(identifier: str, paths: list[str]) -> bool:
+    """Whether globs take a wheel, as far as the Pythons and platforms in them tell.
+
+    >>> is_among("cp313-win32", ["dist/*.whl", "!dist/*win32*"])
+    False
+    """
+    taken = False
+    for path in paths:
+        tags = re.findall(_SHELL["tags"], path.rpartition("/")[2]) if "*" in path else []
+        if all(tag in identifier for tag in tags) and (tags or path[0] != "!"):
+            taken = path[0] != "!"
+    return taken
 
 
 def assignments(text: str) -> tuple[dict[str, str], bool]:

@@ -61,6 +61,10 @@ class Steps:
         self.built: list[Batch] = []
         self.held: list[tuple[str, Batch]] = []  # those on its disk, each with its folder
         self.removed: list[str] = []  # parts of the names of the wheels that it has deleted
+        self.left_behind: dict[Batch, set[str]] = {}  # the identifiers that no upload takes
+        self.edited: dict[str, str] = {}  # as in `Command`
+        self.checkouts: dict[str, str] = {}
+        self.builder = ""  # the last step that seems to build something
         self.origins: dict[str, str] = {}  # the step that last set each variable
         self.listed: list[Any] = []  # a matrix of printed identifiers; None for a part not known
         self.label = ""  # of the step in hand
@@ -78,11 +82,14 @@ class Steps:
             if (runs := self.scope.holds(step.get("if", True), here)) is False:
                 continue
             self.sure = sure and bool(runs)
-            title = step.get("name") or step.get("uses") or step.get("run")
+            title = (
+                step.get("name") or step.get("uses") or shell.telling_line(text(step.get("run")))
+            )
             self.label = words.shorten(text(title), 60)
             if "uses" in step:
                 outputs = self.action(step, here, own, depth)
             else:
+                self.builder = self.label if says("builds", text(step.get("run"))) else self.builder
                 default = "." if depth else self.default_folder
                 folder = self.scope.fill(step.get("working-directory", default), here)
                 outputs = self.script(self.scope.fill(step.get("run"), here), folder, own)
@@ -102,7 +109,7 @@ class Steps:
             self.python = inputs
             return {"python-path": inputs.get("python-version", UNKNOWN)}
         elif name == "actions/upload-artifact":
-            batches = self.sent(inputs.get("path", ""), UPLOADED)
+            batches = self.sent(inputs.get("path", ""), UPLOADED, inputs.get("name", ""))
             self.scope.artifacts += [(inputs.get("name", "artifact"), b) for b in batches]
         elif name == "actions/upload-artifact/merge":
             merged = inputs.get("name", "merged-artifacts")
@@ -118,7 +125,21 @@ class Steps:
             return self.composite(uses[2:], inputs, here, env, depth)
         elif says("builds_by_action", name):
             self.by_hand()
+        else:
+            self.prepare(name, step, inputs)
         return {}
+
+    def prepare(self, name: str, step: Spec, inputs: dict[str, str]) -> None:
+        """An action that may change what a later step builds."""
+        if name == "actions/checkout":
+            # The `github` context names the project's own repository, or a fork of it.
+            is_own = "github." in text(at(step, "with", "repository") or "")
+            other = "" if is_own else inputs.get("repository", "")
+            self.checkouts[join(inputs.get("path", "."))] = other
+        elif name == "actions/github-script":
+            script = inputs.get("script", "")
+            names = re.findall(r"""exportVariable\(\s*(?:["'`](\w+)["'`])?""", script)
+            self.export("".join(f"{name}={UNKNOWN}\n" for name in names), script, "")
 
     def composite(
         self, folder: str, inputs: dict[str, str], here: Contexts, env: dict[str, str], depth: int
@@ -140,6 +161,7 @@ class Steps:
         if _PRINTS in script:  # which stands inside a command substitution
             script = script.replace("$(", UNKNOWN + "\n")
         step_is_sure, named = self.sure, ""
+        saved: list[tuple[str, dict[str, str]]] = []
         for command, sure in shell.commands(script, variables):
             self.scope.spend(len(command))
             self.sure = step_is_sure and sure
@@ -157,9 +179,10 @@ class Steps:
             elif file:
                 lines = shell.written(command, file).split("\n")
                 written[file] += "".join(f"{line}{mark}\n" for line in lines)
-            elif command[0] in ("cd", "pushd"):
-                folder = join(folder, command[-1] + mark)
+            elif command[0] in shell.BUILTINS:
+                folder = shell.builtin(command, mark, folder, variables, saved)
             else:
+                self.edited |= {join(folder, path): self.label for path in shell.edited(command)}
                 self.run(command, folder, variables | assigned)
         self.sure = step_is_sure
         self.export(written["GITHUB_ENV"], script, named)
@@ -186,6 +209,7 @@ class Steps:
     def named_files(self, command: list[str], folder: str) -> str:
         """Look for a pin and for builds in the files that a command names. Gives their text."""
         paths = [word for word in command if says("script", word)]
+        paths += ["Makefile"] * (command[:1] == ["make"] and "wheel" in " ".join(command))
         content = self.read(folder, paths)
         if (
             command[:1] == ["uv"] and {"run", "sync"}.intersection(command)
@@ -272,6 +296,8 @@ class Steps:
             variables=variables,
             origins=self.origins,
             options=options,
+            edited=self.edited,
+            checkouts=self.checkouts,
         )
 
     def cibuildwheel(self, command: Command, pin: str | None) -> None:
@@ -316,19 +342,25 @@ class Steps:
         self.held += [(inputs.get("path", ""), batch) for batch in batches]
         return batches
 
-    def sent(self, paths: str, reach: int) -> list[Batch]:
+    def sent(self, paths: str, reach: int, artifact: str = "") -> list[Batch]:
         """The batches that are among these paths, which are now that far on their way."""
-        named = [path for path in paths.split() if path[0] != "!" and not says("not_wheels", path)]
+        self.scope.publishes |= reach == ON_PYPI
+        globs = [path for path in paths.split() if not says("not_wheels", path)]
+        named = [path for path in globs if path[0] != "!"]
         parts = set(re.split(r"[\s/\\]", " ".join(named)))
         found = [batch for folder, batch in self.held if join(folder).split("/")[-1] in parts]
         if (says("holds_wheels", "\n".join(named)) and named) or UNKNOWN in paths:
-            if not self.held and self.may_compile and says("names_wheels", "\n".join(named)):
-                self.by_hand()
+            of_wheels = says("names_wheels", "\n".join(named)) or says("wheel_artifact", artifact)
+            if not self.held and self.may_compile and of_wheels:
+                self.add(Batch().unknown("by_hand", self.builder or self.label), "")
             found = found or [batch for _, batch in self.held]
         # Those that a command has moved may be anywhere.
         found += [batch for folder, batch in self.held if named and not folder]
         for batch in found:
             batch.reach = max(batch.reach, reach)
+            if batch in self.built:
+                left = self.left_behind.get(batch, {wheel["identifier"] for wheel in batch.wheels})
+                self.left_behind[batch] = {n for n in left if not shell.is_among(n, globs or ["*"])}
             for part in self.removed if reach == ON_PYPI or batch in self.built else []:
                 batch.wheels = [wheel for wheel in batch.wheels if part not in wheel["identifier"]]
         return list(dict.fromkeys(found))

@@ -29,6 +29,8 @@ class Command:
     variables: dict[str, str]
     origins: dict[str, str]  # the step that set a variable, where one did
     options: dict[str, str]
+    edited: dict[str, str]  # the step that wrote to a file, by the file's path
+    checkouts: dict[str, str]  # the repository in each folder; empty for the project's own
 
 
 @dataclass(eq=False)
@@ -48,14 +50,21 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
     version, doubts = cibuildwheel.resolve(pin)
     batch = Batch(doubts=doubts)
     options, variables = command.options, command.variables
-    project = _project(command, options.get("package-dir") or options.get("", "."), batch)
-    paths = (join(project.folder, name) for name in cibuildwheel.config_files(version))
+    package = options.get("package-dir") or options.get("", ".")
+    project = _project(command, package, batch)
+    names = cibuildwheel.config_files(version)
+    paths = [join(project.folder, name) for name in names]
     config = next(filter(None, map(command.repository.toml, paths)), project.pyproject)
+    # The job may have the package in another folder than the checkout does.
+    paths = [join(command.folder, package, name) for name in (*names, "pyproject.toml")]
     if file := options.get("config-file"):
         inside = project.folder if "{package}" in file else command.folder
-        config = command.repository.toml(join(inside, file.replace("{package}", ".")))
+        paths = [join(inside, file.replace("{package}", "."))]
+        config = command.repository.toml(paths[0])
         if not config:
             batch.unknown("missing_file", file)
+    for path in sorted(command.edited.keys() & paths):
+        batch.unknown("edited", command.edited[path])
 
     choosing = {name: options.get(name, "") for name in ("only", "platform", "archs", "enable")}
     read = cibuildwheel.variables_read(command.os or "linux")
@@ -95,7 +104,6 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
         return batch.unknown("runner", "runs-on")
     if all(doubt.kind != "unknown" for doubt in batch.doubts):
         batch.doubts += refusals
-    backend = at(project.pyproject, "tool", "scikit-build")
     for build in builds:
         # An `environment` that a script writes may hold a deployment target.
         may_rise = "macosx" in build.identifier and UNKNOWN in build.settings.split()
@@ -107,7 +115,7 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
                 "tool": "cibuildwheel",
                 "tool_version": version,
                 "floor": None if may_rise else build.floor,
-                "abi3": _is_abi3(build.identifier, f"{build.settings} {backend}"),
+                "abi3": _is_abi3(build.identifier, f"{build.settings} {project.wheel_settings}"),
                 "test_requires": [r for r in build.test_requires + extra if UNKNOWN not in r],
             }
         )
@@ -117,13 +125,16 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
 def _is_abi3(identifier: str, settings: str) -> bool | None:
     if not (minor := re.match(r"cp3(\d+)-", identifier)):
         return False
-    oldest = re.search(r"(?:py|limited)-api\W+cp3(\d+)", settings)
+    oldest = re.search(r"(?:py|limited)[-_]api\W+cp3(\d+)", settings)
     return int(oldest[1]) <= int(minor[1]) if oldest else None
 
 
 def _project(command: Command, package: str, batch: Batch) -> Project:
     """The checkout stands in for an sdist, and for a folder that the job makes."""
     path = join(command.folder, package)
+    around = [folder for folder in command.checkouts if f"{path}/".startswith(f"{folder}/")]
+    if other := command.checkouts.get(max(around, key=len, default=".")):
+        batch.unknown("remote", other)
     # actions/checkout may have put the repository in a folder of its own.
     for folder in (path, path.partition("/")[2] or ".", command.folder, "."):
         if (project := command.repository.project(folder)).exists:
