@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -19,8 +18,10 @@ from ciwheels_nb.builds import assemble
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import simulated
+from real_wheels import make_wheel
 
 PAGE = str(files("ciwheels_nb") / "sample/pages/llama-cpp-cuda.txt")
+MODULES = [f"demo/m{number}.py" for number in range(5000)]
 VIEWS = ("failures", "coverage", "sizes", "history")
 
 
@@ -65,18 +66,19 @@ def cases():
 
 def others(folder, snapshot):
     """The commands that are not one of the four views."""
-    old, new = (str(folder / f"demo-{version}-py3-none-any.whl") for version in (1, 2))
-    for version, path in enumerate((old, new), 1):
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
-            wheel.writestr(
-                f"demo-{version}.dist-info/METADATA", f"Name: demo\nVersion: {version}\n"
+    old, new = (
+        str(
+            make_wheel(
+                folder, "py3-none-any", dict.fromkeys(MODULES, f"x = {n}\n" * 100), version=n
             )
-            for number in range(5000):
-                wheel.writestr(f"demo/m{number}.py", f"x = {number}\n" * 100 * version)
+        )
+        for n in ("1", "2")
+    )
     (index := folder / "index.html").write_text(f'<a href="{Path(old).name}">old</a>')
     yield "5,000 members", ["inspect", new]
     yield "5,000 members", ["compare", old, new]
     yield "one wheel", ["check", new, str(index)]
+    yield "the example", ["plan", str(cw.EXAMPLE_CHECKOUT)]
     for size, source in (("192-job page", PAGE), ("100,000-job snapshot", snapshot)):
         for command in ("report", "save"):
             yield size, [command, source, "-o", str(folder / f"{size}.{command}")]
