@@ -125,7 +125,8 @@ def of_cibuildwheel(command: Command, pin: str | None) -> Batch:
 def _is_abi3(identifier: str, settings: str) -> bool | None:
     if not (minor := re.match(r"cp3(\d+)-", identifier)):
         return False
-    oldest = re.search(r"(?:py|limited)[-_]api\W+cp3(\d+)", settings)
+    # `py-api` or `limited_api`. A literal start lets `re` skim a long setup.py for each build.
+    oldest = re.search(r"api(?:(?<=py[-_]api)|(?<=limited[-_]api))\W+cp3(\d+)", settings)
     return int(oldest[1]) <= int(minor[1]) if oldest else None
 
 

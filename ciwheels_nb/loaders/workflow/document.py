@@ -21,6 +21,7 @@ _WORDS = {
     for word, value in {"null": None, "true": True, "false": False, "~": None, "": None}.items()
     for spelling in (word, word.title(), word.upper())
 }
+_REFERENCE = re.compile(r"\$\{\{ *[A-Za-z]+(\.[\w-]+)+ *\}\}")  # names a value, and holds none
 _NOT_FINITE = re.compile(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
 
@@ -104,7 +105,9 @@ def _masked(key: str, value: Any) -> Any:
         return {name: _masked(name, inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_masked(key, inner) for inner in value]
-    return mask(f"{key}: {mask(value)}")[len(key) + 2 :] if isinstance(value, str) else value
+    if not isinstance(value, str) or _REFERENCE.fullmatch(value):
+        return value
+    return mask(f"{key}: {mask(value)}")[len(key) + 2 :]
 
 
 def _scalar(event: Any) -> Any:
