@@ -1,13 +1,16 @@
 """The heatmap: its axes, its layout and its clicks."""
 
 import re
+import tomllib
+from importlib import resources
 from itertools import permutations
 
 import pytest
 import vl_convert
 from coverage_fixtures import PYTHONS, coverage, grid, names, run, wheels
 
-from ciwheels_nb.views.blocks import Chart
+import ciwheels_nb as cw
+from ciwheels_nb.views.blocks import Chart, Grid
 from ciwheels_nb.views.charts import draw
 
 CUDA = {"accelerator": ["cuda"], "accelerator_version": ["9.2", "11.8", "12.1", "12.10"]}
@@ -99,3 +102,17 @@ def test_every_picture_draws(version):
     drawn = [vl_convert.vegalite_to_svg(draw(c).to_dict(), vl_version=version) for c in charts]
     words = ["1 lost", "through PTX", "changed coverage", "Cells by state"]
     assert all(word in svg for word, svg in zip(words, drawn, strict=True))
+
+
+def test_the_palette_has_every_state_of_a_grid():
+    views = [
+        cw.example().select(project="torchdata").coverage(version="0.8.0"),
+        cw.example().select(project="deepmd-kit").coverage(version="3.0.0"),
+        cw.example("history").history(),
+        cw.plan(cw.EXAMPLE_CHECKOUT, cibuildwheel="3.2.0"),
+    ]
+    grids = [block for view in views for block in view.blocks() if isinstance(block, Grid)]
+    palette = tomllib.loads(
+        (resources.files("ciwheels_nb.views") / "palette.toml").read_text("utf-8")
+    )
+    assert {state for block in grids for state in block.marks()["state"]} <= set(palette["states"])

@@ -1,7 +1,7 @@
 """Secrets that CI did not know to hide. `secrets.toml` says what they look like."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import polars as pl
@@ -10,6 +10,7 @@ from . import knowledge
 from .keywords import may_match
 
 MASK = "***"
+_FEW = 100  # texts, which `re` reads before polars has compiled its pattern
 # A signed link is still needed to fetch its wheel, so this process keeps it outside the tables.
 _whole_urls: dict[str, str] = {}
 
@@ -40,13 +41,7 @@ def mask_frames(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     filled = [column for frame in frames.values() for column in frame if column.count()]
     joined = (c.list.join("\n") if c.dtype == pl.List(pl.String) else c for c in filled)
     columns = [column for column in joined if column.dtype == pl.String]
-    frames_of_one = (column.alias("text").to_frame().lazy() for column in columns)
-    distinct = [
-        pl.LazyFrame(schema={"text": pl.String}),
-        *(c.drop_nulls().unique() for c in frames_of_one),
-    ]
-    texts = pl.concat(distinct).collect()["text"]  # lazily, so that the columns go in parallel
-    suspects = texts.filter(texts.str.to_lowercase().str.contains(_any_hint().pattern))
+    suspects = _suspects(columns)
     changes = {text: masked for text in suspects if (masked := mask(text)) != text}
     if not changes:
         return dict(frames)
@@ -60,6 +55,16 @@ def mask_frames(frames: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
         )
         for name, frame in frames.items()
     }
+
+
+def _suspects(columns: list[pl.Series]) -> Iterable[str]:
+    """The distinct texts, or at least those that may hold a secret."""
+    if sum(map(len, columns)) < _FEW:
+        return {text for column in columns for text in column if text}
+    # Lazily, so that the columns go in parallel.
+    each = (column.alias("text").to_frame().lazy().drop_nulls().unique() for column in columns)
+    texts = pl.concat(each).collect()["text"]
+    return texts.filter(texts.str.to_lowercase().str.contains(_any_hint().pattern))
 
 
 def unmasked(url: str) -> str:

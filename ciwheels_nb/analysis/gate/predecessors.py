@@ -60,6 +60,8 @@ def losses(
 
 def uncompiled(contents: Tables, settings: Settings) -> Iterator[Finding]:
     """A wheel for a platform that has no extension, though others for its kind of Python have."""
+    if contents.wheels.height < 2:
+        return iter(())
     extensions = needs.importables(contents).filter(kind="extension").unique("sha256", keep="first")
     wheels = contents.wheels.drop_nulls("os").join(extensions, on="sha256", how="left")
     wheels = wheels.with_columns(usual=pl.col("name").min().over("implementation"))
