@@ -116,3 +116,4 @@ def test_the_palette_has_every_state_of_a_grid():
         (resources.files("ciwheels_nb.views") / "palette.toml").read_text("utf-8")
     )
     assert {state for block in grids for state in block.marks()["state"]} <= set(palette["states"])
+    assert {style.get("mark") for style in palette["states"].values()} <= {None, *palette["marks"]}
