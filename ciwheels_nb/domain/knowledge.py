@@ -1,4 +1,4 @@
-"""The data files beside this module, which hold the knowledge that ages."""
+"""The package's data files. Those beside this module hold the knowledge that ages."""
 
 import tomllib
 from functools import cache
@@ -7,5 +7,5 @@ from typing import Any
 
 
 @cache
-def read(name: str) -> dict[str, Any]:
-    return tomllib.loads((files(__package__) / f"{name}.toml").read_text("utf-8"))
+def read(name: str, package: str = __package__) -> dict[str, Any]:
+    return tomllib.loads((files(package) / f"{name}.toml").read_text("utf-8"))

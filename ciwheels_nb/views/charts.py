@@ -1,8 +1,6 @@
 """The three kinds of picture. altair takes over a second to import, so import this only to draw."""
 
 import textwrap
-import tomllib
-from importlib.resources import files
 from itertools import cycle
 from math import ceil
 from typing import Any
@@ -10,12 +8,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from ..domain import knowledge
 from ..domain.words import natural
 from .blocks import Bars, Chart, Grid, Lines
 from .render.cells import number
 from .render.text import printable
 
-_PALETTE = tomllib.loads((files(__package__) / "palette.toml").read_text("utf-8"))
+_PALETTE = knowledge.read("palette", __package__)
 _INK, _GREY, _BLANK = "#1f2328", "#8c8c8c", "#f6f6f6"
 _WIDTH = 760  # pixels, which a notebook's output has room for
 _LETTER = 6.2  # about how many pixels a letter takes

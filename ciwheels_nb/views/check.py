@@ -1,10 +1,8 @@
 """The release gate's verdict."""
 
 import math
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from string import Formatter
 from typing import Any, Protocol
 
@@ -15,6 +13,7 @@ from ..analysis.contents.parts import of_wheel
 from ..analysis.gate import cells, predecessors, upload
 from ..analysis.gate.findings import Finding, Row, without_dropped
 from ..analysis.releases import RELEASE, Releases, current
+from ..domain import knowledge
 from ..domain.errors import CiwheelsError
 from ..domain.settings import Settings
 from ..domain.tables import Tables
@@ -23,8 +22,8 @@ from . import audit, drops
 from .blocks import Block, Text
 from .view import View, notes
 
-_WORDING = tomllib.loads((files(__package__) / "check.toml").read_text("utf-8"))
-_PASSED = _WORDING.pop("passed")
+_WORDING = knowledge.read("check", __package__)
+_PASSED = _WORDING["passed"]
 _SECTIONS = ("fault", "not checked", "intended", "gained", "passed")
 _OPTIONAL = 'A binary that is optional can be let off with `drop = [{ member = "PATH" }]`.'
 _LISTED = ("filename", "name")

@@ -1,15 +1,14 @@
 """The view that answers: which wheels will this checkout build?"""
 
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
 from typing import Any
 
 import polars as pl
 
 from ..analysis import select
+from ..domain import knowledge
 from ..domain.labels import BUILD, PLATFORM, PYTHON, cell_label, cell_labels, naturally
 from ..domain.schema import AXES
 from ..domain.settings import Settings
@@ -20,7 +19,7 @@ from .blocks import Block, Bullets, Grid, Heading, Table
 from .changes import pythons
 from .view import View, notes
 
-_WORDING = tomllib.loads((files(__package__) / "plan.toml").read_text("utf-8"))
+_WORDING = knowledge.read("plan", __package__)
 _DOUBTS = _WORDING["checkout"] | _WORDING["cibuildwheel"]
 _SECTIONS = {
     "fault": "Faults",
